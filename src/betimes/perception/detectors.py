@@ -1,0 +1,94 @@
+"""Networks that propose where people are in a whole picture."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from betimes import boxes
+from betimes.perception.network import Network, sigmoid
+from betimes.perception.pose import Crop
+from betimes.types import Floats, Image
+
+
+@dataclass(frozen=True)
+class Detection:
+    xyxy: Floats
+    score: float
+    crop: Crop | None = None  # given by a detector that knows which way up the body is, but not its outline
+
+
+class ObjectDetector:
+    """YOLOX-Nano."""
+
+    _INPUT = 416
+    _MIN_SCORE = 0.25
+
+    def __init__(self, weights: Path) -> None:
+        self._network = Network(weights)
+        strides = (8, 16, 32)
+        self._cells = np.concatenate([_grid(self._INPUT // stride) for stride in strides])
+        self._strides = np.repeat(strides, [(self._INPUT // stride) ** 2 for stride in strides])[:, None]
+
+    def __call__(self, image: Image) -> list[Detection]:
+        pixels, scale = _letterboxed(image, self._INPUT, 114)
+        (raw,) = self._network(pixels.transpose(2, 0, 1))
+        scores = raw[:, 4] * raw[:, 5]  # objectness, and COCO's first class: person
+        centres = (raw[:, :2] + self._cells) * self._strides / scale
+        sides = np.exp(raw[:, 2:4]) * self._strides / scale
+        xyxy = np.hstack([centres - sides / 2, centres + sides / 2])
+        size = (image.shape[1], image.shape[0])
+        return [
+            Detection(boxes.clipped(xyxy[row], size), float(scores[row]))
+            for row in _strongest(centres, sides, scores, self._MIN_SCORE, overlap=0.45)
+        ]
+
+
+class PoseDetector:
+    """BlazePose's own detector, which infers a body from its face. It stands in for YOLOX."""
+
+    _INPUT = 224
+    _MIN_SCORE = 0.5
+
+    def __init__(self, weights: Path) -> None:
+        self._network = Network(weights)
+        self._anchors = np.concatenate(
+            [
+                np.repeat((_grid(self._INPUT // stride) + 0.5) * stride, per_cell, axis=0)
+                for stride, per_cell in ((8, 2), (16, 2), (32, 6))
+            ]
+        )
+
+    def __call__(self, image: Image) -> list[Detection]:
+        pixels, scale = _letterboxed(image, self._INPUT, 0)
+        raw, logits = self._network(pixels[..., ::-1] / 127.5 - 1)
+        scores = sigmoid(logits[:, 0])
+        faces, hips, scale_points = ((raw[:, at : at + 2] + self._anchors) / scale for at in (0, 4, 6))
+        found = []
+        for row in _strongest(faces, raw[:, 2:4] / scale, scores, self._MIN_SCORE, overlap=0.3):
+            ends = np.array([scale_points[row], 2 * hips[row] - scale_points[row]])
+            xyxy = boxes.grown(np.concatenate([ends.min(axis=0), ends.max(axis=0)]), 0.1)
+            xyxy = boxes.clipped(xyxy, (image.shape[1], image.shape[0]))
+            found.append(Detection(xyxy, float(scores[row]), Crop.from_landmarks(hips[row], scale_points[row])))
+        return found
+
+
+def _grid(cells: int) -> Floats:
+    """(cells², 2): x, y of each cell, row by row."""
+    return np.indices((cells, cells), dtype=float)[::-1].reshape(2, -1).T
+
+
+def _letterboxed(image: Image, side: int, fill: int) -> tuple[Image, float]:
+    scale = side / max(image.shape[:2])
+    height, width = (max(round(length * scale), 1) for length in image.shape[:2])
+    square = np.full((side, side, 3), fill, np.uint8)
+    method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+    square[:height, :width] = cv2.resize(image, (width, height), interpolation=method)
+    return square, scale
+
+
+def _strongest(centres: Floats, sides: Floats, scores: Floats, least: float, overlap: float) -> list[int]:
+    rows = np.flatnonzero(scores >= least)
+    xywh = np.hstack([centres - sides / 2, sides])[rows]
+    return [rows[kept] for kept in cv2.dnn.NMSBoxes(xywh.tolist(), scores[rows].tolist(), least, overlap)]

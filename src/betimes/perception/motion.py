@@ -1,0 +1,116 @@
+"""What differs from the empty room, and how it moves."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from betimes.types import Floats, Frame, Image
+
+_WORK_PIXELS = 192 * 144
+_MIN_WORK_SIDE = 32  # optical flow needs room for its pyramid
+_MEMORY_SECONDS = 30.0
+_CHANGE_LEVELS = 12
+_MIN_BLOB_SHARE = 0.002
+_NEW_VIEW_SHARE = 0.6  # more foreground than this is a light or a cut, not a person
+_SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Small maps of one frame. Methods take and return the full picture's pixels."""
+
+    foreground: Image  # 1 where it differs from the background, shadows aside
+    changing: Image  # 1 where it differs from the previous frame
+    flow: Floats  # (height, width, 2): pixels a second, placed where they arrived
+    scale: Floats  # (2,): map pixels per picture pixel
+
+    def blobs(self) -> list[Floats]:
+        """Boxes of the foreground's pieces, largest first."""
+        stats = cv2.connectedComponentsWithStats(self.foreground)[2][1:]
+        stats = stats[np.argsort(-stats[:, 4])]
+        return [
+            np.array([x, y, x + width, y + height]) / np.tile(self.scale, 2)
+            for x, y, width, height, pixels in stats
+            if pixels >= _MIN_BLOB_SHARE * self.foreground.size
+        ]
+
+    def foreground_share(self, xyxy: Floats) -> float:
+        return float(self.foreground[_window(xyxy, self.scale)].mean())
+
+    def changing_share(self, xyxy: Floats) -> float:
+        return float(self.changing[_window(xyxy, self.scale)].mean())
+
+    def foreground_under(self, joints: Floats) -> float:
+        """The share of the seen joints that lie on foreground."""
+        seen = joints[~np.isnan(joints[:, 0]), :2] * self.scale
+        columns, rows = np.minimum(seen.astype(int), np.array(self.foreground.shape[::-1]) - 1).T
+        return float(self.foreground[rows, columns].mean())
+
+    def velocity(self, xyxy: Floats) -> Floats:
+        """The mean flow of the body in a box, leaving out the room behind it."""
+        window = _window(xyxy, self.scale)
+        body = (self.foreground[window] | self.changing[window]) > 0
+        return self.flow[window][body].sum(axis=0) / max(body.sum(), 0.15 * body.size) / self.scale
+
+
+class MotionSensor:
+    """A Gaussian-mixture background with shadow removal, and dense optical flow."""
+
+    def __init__(self) -> None:
+        self._background = cv2.createBackgroundSubtractorMOG2(varThreshold=25, detectShadows=True)
+        self._background.setShadowThreshold(0.65)
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._flow.setFinestScale(1)
+        self._previous: tuple[float, Image] | None = None
+
+    def update(self, frame: Frame, people: Iterable[Floats]) -> Motion:
+        """Nothing is learned inside the `people` boxes, so someone who lies still stays foreground."""
+        size = np.array(frame.image.shape[1::-1])
+        work_size = np.maximum(np.rint(size * np.sqrt(_WORK_PIXELS / size.prod())), _MIN_WORK_SIDE)
+        small = cv2.resize(frame.image, work_size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
+        grey, scale = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), work_size / size
+        previous, self._previous = self._previous, (frame.time, grey)
+        if previous is None:
+            return self._start_again(small, scale)
+        empty_room = self._background.getBackgroundImage()
+        levelled = _at_exposure_of(empty_room, small)
+        foreground = self._foreground(levelled)
+        if foreground.mean() > _NEW_VIEW_SHARE:
+            return self._start_again(small, scale)
+
+        elapsed = frame.time - previous[0]
+        for xyxy in people:
+            levelled[_window(xyxy, scale)] = empty_room[_window(xyxy, scale)]
+        self._background.apply(levelled, learningRate=min(elapsed / _MEMORY_SECONDS, 0.05))
+        flow = np.zeros((*grey.shape, 2), np.float32)
+        changing = (cv2.absdiff(grey, previous[1]) > _CHANGE_LEVELS).astype(np.uint8)
+        if changing.any():
+            flow = self._flow.calc(grey, previous[1], flow) / -elapsed
+        return Motion(foreground, changing, flow, scale)
+
+    def _start_again(self, small: Image, scale: Floats) -> Motion:
+        self._background.apply(small, learningRate=1)
+        nothing = np.zeros(small.shape[:2], np.uint8)
+        return Motion(nothing, nothing + 1, np.full((*nothing.shape, 2), np.nan), scale)
+
+    def _foreground(self, small: Image) -> Image:
+        solid = (self._background.apply(small, learningRate=0) == 255).astype(np.uint8)  # shadows are 127
+        return cv2.morphologyEx(cv2.morphologyEx(solid, cv2.MORPH_OPEN, _SPECK), cv2.MORPH_CLOSE, _GAP)
+
+
+def _at_exposure_of(background: Image, picture: Image) -> Image:
+    """Undo the camera's automatic exposure and white balance, which react to whoever walks in."""
+    wanted, got = (image[::4, ::4].reshape(-1, 3).astype(np.float32) for image in (background, picture))
+    telling = ((got > 20) & (got < 245)).all(axis=1)
+    if telling.mean() < 0.5:
+        return picture.copy()
+    gains = np.clip(np.median(wanted[telling] / got[telling], axis=0), 0.75, 1.33)
+    return cv2.transform(picture, np.diag(gains))
+
+
+def _window(xyxy: Floats, scale: Floats) -> tuple[slice, slice]:
+    """Rows and columns of a map; never empty for a box that touches the picture."""
+    left, top, right, bottom = np.maximum(xyxy * np.tile(scale, 2), 0).astype(int)
+    return slice(max(top - 1, 0), bottom + 1), slice(max(left - 1, 0), right + 1)

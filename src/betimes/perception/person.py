@@ -1,0 +1,112 @@
+"""One followed person: where they are, and the evidence that they are real."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from betimes import boxes
+from betimes.perception.detectors import Detection
+from betimes.perception.motion import Motion
+from betimes.perception.pose import Crop, Skeleton
+from betimes.types import JOINT_COUNT, Floats, Track
+
+ACTIVE_SHARE = 0.015  # of a box's pixels must change for it to count as moving
+_SURE_DETECTION = 0.6
+_ON_FOREGROUND = 0.35
+_EARNING_DISTANCE = 0.15  # body lengths
+_CANDIDATE_SECONDS = 0.7
+_UNSUPPORTED_SECONDS = 2.0
+_UNRECOGNISED_SECONDS = 30.0  # how long a shape alone holds a track: it may be a moved chair
+_SHOWN_UNSUPPORTED_SECONDS = 0.6
+
+
+class Person:
+    """Starts as a candidate, which nobody is told of, and gets an `id` once it has earned one.
+
+    The pose network holds a confident skeleton on furniture for ever, so a skeleton is never
+    evidence by itself: it must lie on foreground, or the detector must agree.
+    """
+
+    def __init__(self, time: float, xyxy: Floats) -> None:
+        self.id: int | None = None
+        self.xyxy = self.expected = self._birthplace = xyxy
+        self.skeleton: Skeleton | None = None
+        self.crop: Crop | None = None
+        self.flow: Floats = np.full(2, np.nan)
+        self.measured_at = self.posed_at = self.searched_at = self.detected_at = -np.inf
+        self.born_at = self.moved_at = self.supported_at = self._recognised_at = self._time = time
+        self.on_foreground_at = -np.inf
+        self.length = boxes.longer_side(xyxy)  # the most that a network has lately seen of them
+        self.searches = 0
+        self._sightings = 0
+        self._networks_agree = False
+
+    def drift(self, time: float, motion: Motion, size: tuple[int, int]) -> None:
+        """Move with the pixels, so that the next crop is where a fast body has got to."""
+        if motion.changing_share(self.xyxy) > ACTIVE_SHARE:
+            self.moved_at = time
+        self.flow = motion.velocity(self.xyxy)
+        if self.moved_at == time:
+            shift = np.nan_to_num(self.flow) * (time - self._time)
+            self.xyxy = boxes.clipped(self.xyxy + np.tile(shift, 2), size)
+            self.crop = self.crop and replace(self.crop, centre=self.crop.centre + shift)
+        self.expected, self._time = self.xyxy, time
+
+    def take_skeleton(self, skeleton: Skeleton | None) -> None:
+        self.skeleton, self.posed_at = skeleton, self._time
+        if skeleton:
+            self.xyxy, self.crop, self.measured_at = skeleton.xyxy, skeleton.next_crop, self._time
+        else:
+            self.xyxy = self.expected
+
+    def take_box(self, xyxy: Floats) -> None:
+        self.skeleton, self.xyxy, self.measured_at = None, xyxy, self._time
+
+    def take_detection(self, detection: Detection) -> None:
+        if not self.skeleton:
+            if detection.crop:
+                return  # a face that the pose network does not believe
+            self.take_box(detection.xyxy)
+        self.detected_at = self.supported_at = self._recognised_at = self._time
+        self._sightings += 1
+        self._networks_agree |= bool(self.skeleton) and detection.score >= _SURE_DETECTION
+
+    def weigh_evidence(self, motion: Motion) -> None:
+        if self._time in (self.posed_at, self.detected_at) and self.measured_at == self._time:
+            self.length = max(boxes.longer_side(self.xyxy), 0.98 * self.length)
+        if self.skeleton and motion.foreground_under(self.skeleton.joints) >= _ON_FOREGROUND:
+            self.on_foreground_at = self.supported_at = self._recognised_at = self._time
+            self._sightings += self.posed_at == self._time
+        elif self.id and not self.skeleton and motion.foreground_share(self.xyxy) >= 0.2:
+            if self._time - self._recognised_at < _UNRECOGNISED_SECONDS:
+                self.supported_at = self._time
+
+    def has_earned_id(self, motion: Motion) -> bool:
+        travelled = np.abs(self.xyxy - self._birthplace).max() / boxes.longer_side(self.xyxy)
+        moving = self.moved_at == self._time and motion.foreground_share(self.xyxy) >= 0.15
+        return self._networks_agree or (self._sightings >= 3 and moving and travelled >= _EARNING_DISTANCE)
+
+    @property
+    def is_gone(self) -> bool:
+        if boxes.area(self.xyxy) < 4:
+            return True
+        patience = _UNSUPPORTED_SECONDS if self.id else _CANDIDATE_SECONDS
+        return self._time - self.supported_at > patience and not self._is_undisturbed
+
+    @property
+    def is_shown(self) -> bool:
+        """One who has just left is remembered for a while, in case they return, but not reported."""
+        recent = self._time - self.supported_at <= _SHOWN_UNSUPPORTED_SECONDS
+        return self.id is not None and (recent or self._is_undisturbed or self.skeleton is not None)
+
+    @property
+    def _is_undisturbed(self) -> bool:
+        """Nobody leaves without moving: no pixel here has changed since the detector saw them."""
+        return self.id is not None and self.moved_at <= self.detected_at
+
+    def as_track(self, time: float) -> Track:
+        assert self.id is not None
+        joints = self.skeleton.joints if self.skeleton else np.full((JOINT_COUNT, 3), np.nan)
+        # Single precision, as stored, so that a replay gives exactly what the live run gave.
+        xyxy, joints, flow = (values.astype(np.float32) for values in (self.xyxy, joints, self.flow))
+        return Track(self.id, xyxy, joints, flow, measured=self.measured_at == time)

@@ -1,0 +1,229 @@
+"""Follow everyone in one view, spending the networks where something moves."""
+
+from collections.abc import Callable
+from itertools import combinations, count
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from betimes import boxes
+from betimes.perception.detectors import Detection
+from betimes.perception.motion import Motion, MotionSensor
+from betimes.perception.person import ACTIVE_SHARE, Person
+from betimes.perception.pose import Crop, Skeleton
+from betimes.types import Floats, Frame, Image, Observation
+
+# Seconds between runs.
+_LOOK_EVERY = 0.06
+_POSE_STILL_EVERY = 0.35
+_DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_STILL_EVERY = 0.12, 0.3, 1.0
+_SEARCH_STILL_EVERY = 1.0
+_TRY_BLOBS_EVERY = 0.19
+
+_SETTLE_SECONDS = 0.4
+_MIN_POSE_PIXELS = 40
+_MIN_MATCH = 0.25
+_MIN_BIRTH_SCORE = 0.35
+_GOOD_FIT = 0.5
+
+
+class PeopleTracker:
+    def __init__(
+        self, detect: Callable[[Image], list[Detection]], pose: Callable[[Image, Crop], Skeleton | None]
+    ) -> None:
+        self._detect, self._pose = detect, pose
+        self._ids = count(1)
+        self._start_view((0, 0))
+
+    def _start_view(self, size: tuple[int, int]) -> None:
+        self._size = size
+        self._sensor = MotionSensor()
+        self._people: list[Person] = []
+        self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
+
+    def update(self, frame: Frame) -> Observation:
+        size = (frame.image.shape[1], frame.image.shape[0])
+        if size != self._size:
+            self._start_view(size)
+        if frame.time - self._looked_at >= _LOOK_EVERY:
+            self._looked_at = frame.time
+            self._look(frame)
+        tracks = tuple(person.as_track(frame.time) for person in self._people if person.is_shown)
+        return Observation(frame.time, size, tracks)
+
+    def _look(self, frame: Frame) -> None:
+        known = [person for person in self._people if person.id]
+        motion = self._sensor.update(frame, [boxes.grown(person.xyxy, 0.05) for person in known])
+        for person in self._people:
+            person.drift(frame.time, motion, self._size)
+            self._follow(person, frame, motion)
+        self._separate()
+
+        blobs = motion.blobs()
+        moving_blobs = [blob for blob in blobs if motion.changing_share(blob) > ACTIVE_SHARE]
+        if frame.time - self._detected_at >= self._detector_interval(frame.time, bool(moving_blobs)):
+            self._detected_at = frame.time
+            self._use_detections(frame, motion)
+        for person in known:
+            if not person.skeleton and person.measured_at < frame.time:
+                self._recover(person, frame, motion, blobs)
+        if frame.time - self._tried_blobs_at >= _TRY_BLOBS_EVERY:
+            self._try_blobs(frame, motion, moving_blobs)
+        self._separate()
+
+        for person in self._people:
+            person.weigh_evidence(motion)
+            if not person.id and person.has_earned_id(motion):
+                self._admit(person)
+        self._people = [person for person in self._people if not person.is_gone]
+
+    def _detector_interval(self, time: float, anything_moves: bool) -> float:
+        moving = [person for person in self._people if time - person.moved_at < _SETTLE_SECONDS]
+        if any(person.id and person.is_shown and not person.skeleton for person in moving):
+            return _DETECT_LOST_EVERY
+        return _DETECT_MOVING_EVERY if moving or anything_moves else _DETECT_STILL_EVERY
+
+    def _follow(self, person: Person, frame: Frame, motion: Motion) -> None:
+        """Run the pose network where the last skeleton said that the next one would be."""
+        still = frame.time - person.moved_at > _SETTLE_SECONDS
+        if not person.skeleton or not person.crop or (still and frame.time - person.posed_at < _POSE_STILL_EVERY):
+            return
+        skeleton = self._pose(frame.image, person.crop)
+        if skeleton:
+            jumped = boxes.iou(skeleton.xyxy, person.expected) < 0.2
+            just_on_foreground = frame.time - person.on_foreground_at < 0.5
+            slipped = just_on_foreground and motion.foreground_under(skeleton.joints) < 0.1
+            if jumped or slipped:
+                skeleton = None
+        person.take_skeleton(skeleton)
+
+    def _use_detections(self, frame: Frame, motion: Motion) -> None:
+        detections = self._detect(frame.image)
+        matches = np.array([[_match(person, found) for found in detections] for person in self._people])
+        matches = matches.reshape(len(self._people), len(detections))
+        unclaimed = dict(enumerate(detections))
+        for row, column in zip(*linear_sum_assignment(matches, maximize=True), strict=True):
+            if matches[row, column] > 0:
+                person, found = self._people[row], unclaimed.pop(column)
+                fit = _fit(person.skeleton, found.xyxy)
+                if not person.skeleton or (fit < _GOOD_FIT and not found.crop):
+                    self._search(person, frame, motion, found.xyxy, found.crop)
+                person.take_detection(found)
+        for found in unclaimed.values():
+            if found.score >= _MIN_BIRTH_SCORE and not self._is_explained(found.xyxy, 0.8):
+                person = Person(frame.time, found.xyxy)
+                self._search(person, frame, motion, found.xyxy, found.crop)
+                person.take_detection(found)
+                self._people.append(person)
+
+    def _recover(self, person: Person, frame: Frame, motion: Motion, blobs: list[Floats]) -> None:
+        """Look for a lost skeleton in the foreground where the person was."""
+        others = [other.xyxy for other in self._people if other is not person and other.id and other.is_shown]
+        pieces = [
+            blob
+            for blob in blobs
+            if boxes.share_inside(blob, boxes.grown(person.xyxy, 0.15)) > 0.4
+            and all(boxes.share_inside(other, blob) < 0.4 and boxes.share_inside(blob, other) < 0.6 for other in others)
+        ]
+        if not pieces:
+            return
+        shape = np.concatenate([np.min(pieces, axis=0)[:2], np.max(pieces, axis=0)[2:]])
+        self._search(person, frame, motion, shape, person.crop, must_be_foreground=True)
+        between_detections = frame.time - person.detected_at < _DETECT_MOVING_EVERY
+        body_sized = boxes.longer_side(shape) < 1.25 * person.length
+        if not person.skeleton and not between_detections and body_sized and boxes.iou(shape, person.xyxy) > _MIN_MATCH:
+            person.take_box(shape)
+
+    def _try_blobs(self, frame: Frame, motion: Motion, blobs: list[Floats]) -> None:
+        """Offer the pose network the largest moving thing that nobody accounts for."""
+        for blob in blobs:
+            holds_someone = any(boxes.share_inside(person.xyxy, blob) > 0.5 for person in self._people)
+            if not holds_someone and not self._is_explained(blob, 0.4):
+                self._tried_blobs_at = frame.time
+                person = Person(frame.time, blob)
+                self._search(person, frame, motion, blob, None, must_be_foreground=True)
+                if person.skeleton:
+                    self._people.append(person)
+                return
+
+    def _search(
+        self,
+        person: Person,
+        frame: Frame,
+        motion: Motion,
+        xyxy: Floats,
+        hint: Crop | None,
+        must_be_foreground: bool = False,
+    ) -> None:
+        """Try two ways up for the body in a box, and keep the skeleton that fits the box best."""
+        moving = frame.time - person.moved_at <= _SETTLE_SECONDS
+        waited = frame.time - person.searched_at
+        if boxes.longer_side(xyxy) < _MIN_POSE_PIXELS or waited < (0.1 if moving else _SEARCH_STILL_EVERY):
+            return
+        width, height = boxes.extent(xyxy)
+        angles = (90, -90) if width > 1.2 * height else (0, 90, -90, 180) if height < 1.7 * width else (0, 180, 0)
+        crops = [hint] * bool(hint) + [Crop.around(xyxy, angle) for angle in angles]
+        best = person.skeleton
+        for attempt in range(2):
+            skeleton = self._pose(frame.image, crops[(2 * person.searches + attempt) % len(crops)])
+            if skeleton and must_be_foreground and motion.foreground_under(skeleton.joints) < 0.3:
+                continue
+            if _fit(skeleton, xyxy) > max(_fit(best, xyxy), 0.2):
+                best = skeleton
+            if _fit(best, xyxy) > _GOOD_FIT:
+                break
+        person.searched_at = frame.time
+        person.searches = 0 if _fit(best, xyxy) > _GOOD_FIT else person.searches + 1
+        if best is not person.skeleton:
+            person.take_skeleton(best)
+        elif best and boxes.iou(best.xyxy, xyxy) < 0.2:
+            person.take_skeleton(None)
+
+    def _is_explained(self, xyxy: Floats, share: float) -> bool:
+        return any(
+            boxes.share_inside(xyxy, boxes.grown(person.xyxy, 0.05)) > share
+            for person in self._people
+            if person.is_shown or not person.id
+        )
+
+    def _separate(self) -> None:
+        """Where two tracks hold one body, it stays with the one that expected it there."""
+        for a, b in combinations(self._people, 2):
+            if a.skeleton and b.skeleton and _same_body(a.skeleton, b.skeleton):
+                loser = min(b, a, key=lambda p: (bool(p.id), round(boxes.iou(p.expected, p.xyxy), 1)))
+                loser.take_skeleton(None)
+                if not loser.id:
+                    self._people.remove(loser)
+
+    def _admit(self, newcomer: Person) -> None:
+        """Give an id: that of someone just lost at this spot, or else a new one."""
+        reach = boxes.grown(newcomer.xyxy, 0.15)
+        lost = [
+            person
+            for person in self._people
+            if person.id and not person.skeleton and person.detected_at < newcomer.born_at
+            if max(boxes.share_inside(person.xyxy, reach), boxes.share_inside(newcomer.xyxy, person.xyxy)) > 0.4
+        ]
+        if lost:
+            former = max(lost, key=lambda person: boxes.iou(person.xyxy, newcomer.xyxy))
+            self._people.remove(former)
+            newcomer.id = former.id
+        else:
+            newcomer.id = next(self._ids)
+
+
+def _match(person: Person, found: Detection) -> float:
+    """How well a detection suits a track; 0 for not at all. Known people come before candidates."""
+    overlap = max(boxes.iou(person.xyxy, found.xyxy), boxes.iou(person.expected, found.xyxy))
+    return overlap + 0.2 * bool(person.id) if overlap >= _MIN_MATCH else 0.0
+
+
+def _fit(skeleton: Skeleton | None, xyxy: Floats) -> float:
+    return skeleton.quality * boxes.iou(skeleton.xyxy, xyxy) if skeleton else 0.0
+
+
+def _same_body(a: Skeleton, b: Skeleton) -> bool:
+    gaps = np.linalg.norm(a.joints[:, :2] - b.joints[:, :2], axis=1)
+    gaps = gaps[~np.isnan(gaps)]
+    close = gaps.size > 0 and np.median(gaps) < 0.1 * boxes.longer_side(a.xyxy)
+    return bool(close) or boxes.iou(a.xyxy, b.xyxy) > 0.75

@@ -1,0 +1,101 @@
+"""The values that pass from one stage of the pipeline to the next."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a mask
+Stage = Literal["early", "confirmed", "ended"]
+
+# Rows of `Track.joints`, in COCO order; each pair is left, right.
+HEAD = [0, 1, 2, 3, 4]
+SHOULDERS, ELBOWS, WRISTS = [5, 6], [7, 8], [9, 10]
+HIPS, KNEES, ANKLES = [11, 12], [13, 14], [15, 16]
+JOINT_COUNT = 17
+
+
+class BetimesError(Exception):
+    """A fault that the user can mend. The message is one line that names the cause."""
+
+
+class InputError(BetimesError):
+    """One video could not be read; the others still can."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float  # seconds from the first frame
+    image: Image
+
+
+@dataclass(frozen=True)
+class Track:
+    """One person in one frame. Coordinates are pixels of the upright picture, y downwards."""
+
+    id: int
+    xyxy: Floats  # (4,)
+    joints: Floats  # (17, 3): x, y and depth from the hips; NaN where not seen
+    flow: Floats  # (2,): how the body's pixels move, per second; NaN where not measured
+    measured: bool  # False when carried over from an earlier frame
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that later stages know of a frame."""
+
+    time: float
+    size: tuple[int, int]  # width, height
+    tracks: tuple[Track, ...]
+
+
+@dataclass(frozen=True)
+class Alert:
+    """One step in the life of an incident."""
+
+    id: str
+    source: str
+    kind: str
+    stage: Stage
+    time: float
+    tracks: tuple[int, ...]
+    membership: float
+    why: str
+    reason: str | None = None  # why it ended
+    at_end: bool = False  # decided because the input ran out
+
+    def as_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        return {
+            "id": self.id,
+            "source": self.source,
+            "kind": self.kind,
+            "stage": self.stage,
+            "time": round(self.time, 3),
+            "tracks": list(self.tracks),
+            "membership": round(self.membership, 3),
+            "why": self.why,
+            **({"reason": self.reason} if self.reason else {}),
+            **({"at_end": True} if self.at_end else {}),
+        }
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How far one subject belongs to one kind of event, at one frame."""
+
+    kind: str
+    tracks: tuple[int, ...]
+    early: float  # membership of "it has begun"
+    confirmed: float  # membership of "it happened"
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the pipeline made of one frame."""
+
+    observation: Observation
+    readings: list[Reading] = field(default_factory=list)
+    alerts: list[Alert] = field(default_factory=list)

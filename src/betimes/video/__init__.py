@@ -1,0 +1,1 @@
+"""Files to timestamped frames, and frames to clips."""
