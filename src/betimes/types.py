@@ -38,7 +38,7 @@ class Track:
     id: int
     xyxy: Floats  # (4,)
     joints: Floats  # (17, 3): x, y and depth from the hips; NaN where not seen
-    flow: Floats  # (2,): how the body's pixels move, per second; NaN where not measured
+    flow: Floats  # (3, 2): x, y speed of the body's pixels: 20th percentile, mean, 80th; NaN if unknown
     measured: bool  # False when carried over from an earlier frame
 
 

@@ -14,7 +14,7 @@ _MEMORY_SECONDS = 30.0
 _CHANGE_LEVELS = 12
 _MIN_BLOB_SHARE = 0.002
 _NEW_VIEW_SHARE = 0.6  # more foreground than this is a light or a cut, not a person
-_SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
+_SPECK, _NEIGHBOURS, _GAP = (np.ones((side, side), np.uint8) for side in (2, 3, 5))
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Motion:
     changing: Image  # 1 where it differs from the previous frame
     flow: Floats  # (height, width, 2): pixels a second, placed where they arrived
     scale: Floats  # (2,): map pixels per picture pixel
+    is_new_view: bool = False  # the background was learned afresh from this frame
 
     def blobs(self) -> list[Floats]:
         """Boxes of the foreground's pieces, largest first."""
@@ -49,10 +50,13 @@ class Motion:
         return float(self.foreground[rows, columns].mean())
 
     def velocity(self, xyxy: Floats) -> Floats:
-        """The mean flow of the body in a box, leaving out the room behind it."""
+        """The flow of the body in a box, as `Track.flow`, leaving out the room behind it."""
         window = _window(xyxy, self.scale)
         body = (self.foreground[window] | self.changing[window]) > 0
-        return self.flow[window][body].sum(axis=0) / max(body.sum(), 0.15 * body.size) / self.scale
+        speeds = self.flow[window][body] if body.any() else self.flow[:1, 0] * 0
+        ranked = np.sort(speeds, axis=0)
+        summary = np.array([ranked[len(ranked) // 5], speeds.mean(axis=0), ranked[-1 - len(ranked) // 5]])
+        return summary * min(body.mean() / 0.15, 1) / self.scale  # a few specks are not the body
 
 
 class MotionSensor:
@@ -81,8 +85,13 @@ class MotionSensor:
             return self._start_again(small, scale)
 
         elapsed = frame.time - previous[0]
+        uncovered = _uncovered_room(foreground, grey, empty_room)
+        foreground[uncovered] = 0
+        held = np.zeros_like(foreground)
         for xyxy in people:
-            levelled[_window(xyxy, scale)] = empty_room[_window(xyxy, scale)]
+            held[_window(xyxy, scale)] = 1
+        held[uncovered] = 0
+        cv2.copyTo(empty_room, held, levelled)
         self._background.apply(levelled, learningRate=min(elapsed / _MEMORY_SECONDS, 0.05))
         flow = np.zeros((*grey.shape, 2), np.float32)
         changing = (cv2.absdiff(grey, previous[1]) > _CHANGE_LEVELS).astype(np.uint8)
@@ -93,7 +102,7 @@ class MotionSensor:
     def _start_again(self, small: Image, scale: Floats) -> Motion:
         self._background.apply(small, learningRate=1)
         nothing = np.zeros(small.shape[:2], np.uint8)
-        return Motion(nothing, nothing + 1, np.full((*nothing.shape, 2), np.nan), scale)
+        return Motion(nothing, nothing + 1, np.full((*nothing.shape, 2), np.nan), scale, is_new_view=True)
 
     def _foreground(self, small: Image) -> Image:
         solid = (self._background.apply(small, learningRate=0) == 255).astype(np.uint8)  # shadows are 127
@@ -108,6 +117,20 @@ def _at_exposure_of(background: Image, picture: Image) -> Image:
         return picture.copy()
     gains = np.clip(np.median(wanted[telling] / got[telling], axis=0), 0.75, 1.33)
     return cv2.transform(picture, np.diag(gains))
+
+
+def _uncovered_room(foreground: Image, grey: Image, empty_room: Image) -> Image:
+    """Foreground left by someone who was learned as background and has moved away.
+
+    The outline of such a piece is an edge in the background, and not in the picture.
+    """
+    count, pieces = cv2.connectedComponents(foreground)
+    outline = (foreground > 0) & (cv2.erode(foreground, _NEIGHBOURS) == 0)
+    edges_now, edges_before = (
+        np.bincount(pieces[outline], cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _NEIGHBOURS)[outline], count)
+        for image in (grey, cv2.cvtColor(empty_room, cv2.COLOR_BGR2GRAY))
+    )
+    return (edges_before > 1.3 * edges_now)[pieces]
 
 
 def _window(xyxy: Floats, scale: Floats) -> tuple[slice, slice]:

@@ -1,5 +1,6 @@
 """One followed person: where they are, and the evidence that they are real."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,11 @@ from betimes.perception.pose import Crop, Skeleton
 from betimes.types import JOINT_COUNT, Floats, Track
 
 ACTIVE_SHARE = 0.015  # of a box's pixels must change for it to count as moving
-_SURE_DETECTION = 0.6
+_SURE_DETECTION = 0.8  # chairs and bags reach 0.75
+_FAIR_DETECTION = 0.65
 _ON_FOREGROUND = 0.35
-_EARNING_DISTANCE = 0.15  # body lengths
-_CANDIDATE_SECONDS = 0.7
+_EARNING_DISTANCE, _PROVING_DISTANCE = 0.06, 0.25  # body lengths
+_CANDIDATE_SECONDS = 1.2
 _UNSUPPORTED_SECONDS = 2.0
 _UNRECOGNISED_SECONDS = 30.0  # how long a shape alone holds a track: it may be a moved chair
 _SHOWN_UNSUPPORTED_SECONDS = 0.6
@@ -29,27 +31,31 @@ class Person:
 
     def __init__(self, time: float, xyxy: Floats) -> None:
         self.id: int | None = None
-        self.xyxy = self.expected = self._birthplace = xyxy
+        self.xyxy = self.expected = xyxy
         self.skeleton: Skeleton | None = None
         self.crop: Crop | None = None
-        self.flow: Floats = np.full(2, np.nan)
+        self.flow: Floats = np.full((3, 2), np.nan)
         self.measured_at = self.posed_at = self.searched_at = self.detected_at = -np.inf
         self.born_at = self.moved_at = self.supported_at = self._recognised_at = self._time = time
         self.on_foreground_at = -np.inf
-        self.length = boxes.longer_side(xyxy)  # the most that a network has lately seen of them
+        self.recognised_area = boxes.area(xyxy)  # of the last box that a network gave
         self.searches = 0
         self._sightings = 0
-        self._networks_agree = False
+        self._travel = np.zeros(2)
+        self._surely_detected = False
+        self.is_proven = False  # beyond doubt a person, and so never to be learned as background
 
     def drift(self, time: float, motion: Motion, size: tuple[int, int]) -> None:
         """Move with the pixels, so that the next crop is where a fast body has got to."""
         if motion.changing_share(self.xyxy) > ACTIVE_SHARE:
             self.moved_at = time
+        if motion.is_new_view:
+            self.on_foreground_at = -np.inf
         self.flow = motion.velocity(self.xyxy)
-        if self.moved_at == time:
-            shift = np.nan_to_num(self.flow) * (time - self._time)
-            self.xyxy = boxes.clipped(self.xyxy + np.tile(shift, 2), size)
-            self.crop = self.crop and replace(self.crop, centre=self.crop.centre + shift)
+        shift = np.nan_to_num(self.flow[1]) * (time - self._time) * (self.moved_at == time)
+        self.xyxy = boxes.clipped(self.xyxy + np.tile(shift, 2), size)
+        self.crop = self.crop and replace(self.crop, centre=self.crop.centre + shift)
+        self._travel += shift * (motion.foreground_share(self.xyxy) >= 0.1)
         self.expected, self._time = self.xyxy, time
 
     def take_skeleton(self, skeleton: Skeleton | None) -> None:
@@ -62,18 +68,22 @@ class Person:
     def take_box(self, xyxy: Floats) -> None:
         self.skeleton, self.xyxy, self.measured_at = None, xyxy, self._time
 
-    def take_detection(self, detection: Detection) -> None:
+    def take_detection(self, detection: Detection, motion: Motion) -> None:
+        should_stand_out = self.id is not None and (self.on_foreground_at > -np.inf or not self.is_proven)
+        if should_stand_out and detection.score < _FAIR_DETECTION and motion.foreground_share(self.xyxy) < 0.05:
+            return  # furniture that the detector half believes in
         if not self.skeleton:
             if detection.crop:
                 return  # a face that the pose network does not believe
             self.take_box(detection.xyxy)
         self.detected_at = self.supported_at = self._recognised_at = self._time
         self._sightings += 1
-        self._networks_agree |= bool(self.skeleton) and detection.score >= _SURE_DETECTION
+        self._surely_detected |= detection.score >= _SURE_DETECTION
 
     def weigh_evidence(self, motion: Motion) -> None:
-        if self._time in (self.posed_at, self.detected_at) and self.measured_at == self._time:
-            self.length = max(boxes.longer_side(self.xyxy), 0.98 * self.length)
+        self.is_proven |= self.id is not None and (self._surely_detected or self._travelled >= _PROVING_DISTANCE)
+        if self.skeleton or self.detected_at == self._time:
+            self.recognised_area = boxes.area(self.xyxy)
         if self.skeleton and motion.foreground_under(self.skeleton.joints) >= _ON_FOREGROUND:
             self.on_foreground_at = self.supported_at = self._recognised_at = self._time
             self._sightings += self.posed_at == self._time
@@ -81,10 +91,23 @@ class Person:
             if self._time - self._recognised_at < _UNRECOGNISED_SECONDS:
                 self.supported_at = self._time
 
-    def has_earned_id(self, motion: Motion) -> bool:
-        travelled = np.abs(self.xyxy - self._birthplace).max() / boxes.longer_side(self.xyxy)
-        moving = self.moved_at == self._time and motion.foreground_share(self.xyxy) >= 0.15
-        return self._networks_agree or (self._sightings >= 3 and moving and travelled >= _EARNING_DISTANCE)
+    def earns_id(self, motion: Motion, known: Sequence[Floats]) -> bool:
+        """By a sure detection, or by moving. Movement where a `known` box is belongs to them."""
+        if any(boxes.share_inside(self.xyxy, other) > 0.25 for other in known):
+            self._travel[:] = 0
+        stands_out = self.on_foreground_at == self._time or (
+            not self.skeleton and self.detected_at == self._time and motion.foreground_share(self.xyxy) >= 0.15
+        )
+        return self._surely_detected or (self._travelled >= _EARNING_DISTANCE and stands_out and self._sightings >= 3)
+
+    @property
+    def _travelled(self) -> float:
+        return float(np.hypot(*self._travel)) / boxes.longer_side(self.xyxy)
+
+    @property
+    def stood_out_lately(self) -> bool:
+        """Then whatever matches the empty room cannot be them."""
+        return self.id is not None and self._time - self.on_foreground_at < 1.0
 
     @property
     def is_gone(self) -> bool:

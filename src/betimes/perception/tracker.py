@@ -53,7 +53,7 @@ class PeopleTracker:
 
     def _look(self, frame: Frame) -> None:
         known = [person for person in self._people if person.id]
-        motion = self._sensor.update(frame, [boxes.grown(person.xyxy, 0.05) for person in known])
+        motion = self._sensor.update(frame, [boxes.grown(person.xyxy, 0.05) for person in known if person.is_proven])
         for person in self._people:
             person.drift(frame.time, motion, self._size)
             self._follow(person, frame, motion)
@@ -73,8 +73,10 @@ class PeopleTracker:
 
         for person in self._people:
             person.weigh_evidence(motion)
-            if not person.id and person.has_earned_id(motion):
-                self._admit(person)
+        for candidate in [person for person in self._people if not person.id]:
+            rivals = [p for p in self._people if p.is_shown and (p.skeleton or not candidate.skeleton)]
+            if candidate.earns_id(motion, [boxes.grown(rival.xyxy, 0.05) for rival in rivals]):
+                self._admit(candidate)
         self._people = [person for person in self._people if not person.is_gone]
 
     def _detector_interval(self, time: float, anything_moves: bool) -> float:
@@ -86,20 +88,20 @@ class PeopleTracker:
     def _follow(self, person: Person, frame: Frame, motion: Motion) -> None:
         """Run the pose network where the last skeleton said that the next one would be."""
         still = frame.time - person.moved_at > _SETTLE_SECONDS
-        if not person.skeleton or not person.crop or (still and frame.time - person.posed_at < _POSE_STILL_EVERY):
+        resting = still and (not person.id or frame.time - person.posed_at < _POSE_STILL_EVERY)
+        if not person.skeleton or not person.crop or resting:
             return
         skeleton = self._pose(frame.image, person.crop)
         if skeleton:
             jumped = boxes.iou(skeleton.xyxy, person.expected) < 0.2
-            just_on_foreground = frame.time - person.on_foreground_at < 0.5
-            slipped = just_on_foreground and motion.foreground_under(skeleton.joints) < 0.1
+            slipped = person.stood_out_lately and motion.foreground_under(skeleton.joints) < 0.1
             if jumped or slipped:
                 skeleton = None
         person.take_skeleton(skeleton)
 
     def _use_detections(self, frame: Frame, motion: Motion) -> None:
         detections = self._detect(frame.image)
-        matches = np.array([[_match(person, found) for found in detections] for person in self._people])
+        matches = np.array([[_match(person, found, motion) for found in detections] for person in self._people])
         matches = matches.reshape(len(self._people), len(detections))
         unclaimed = dict(enumerate(detections))
         for row, column in zip(*linear_sum_assignment(matches, maximize=True), strict=True):
@@ -108,12 +110,13 @@ class PeopleTracker:
                 fit = _fit(person.skeleton, found.xyxy)
                 if not person.skeleton or (fit < _GOOD_FIT and not found.crop):
                     self._search(person, frame, motion, found.xyxy, found.crop)
-                person.take_detection(found)
+                person.take_detection(found, motion)
         for found in unclaimed.values():
-            if found.score >= _MIN_BIRTH_SCORE and not self._is_explained(found.xyxy, 0.8):
+            part_of_someone = found.score < 0.7 and self._is_explained(found.xyxy, 0.8)
+            if found.score >= _MIN_BIRTH_SCORE and not part_of_someone:
                 person = Person(frame.time, found.xyxy)
                 self._search(person, frame, motion, found.xyxy, found.crop)
-                person.take_detection(found)
+                person.take_detection(found, motion)
                 self._people.append(person)
 
     def _recover(self, person: Person, frame: Frame, motion: Motion, blobs: list[Floats]) -> None:
@@ -130,14 +133,15 @@ class PeopleTracker:
         shape = np.concatenate([np.min(pieces, axis=0)[:2], np.max(pieces, axis=0)[2:]])
         self._search(person, frame, motion, shape, person.crop, must_be_foreground=True)
         between_detections = frame.time - person.detected_at < _DETECT_MOVING_EVERY
-        body_sized = boxes.longer_side(shape) < 1.25 * person.length
+        body_sized = boxes.area(shape) < 1.8 * person.recognised_area
         if not person.skeleton and not between_detections and body_sized and boxes.iou(shape, person.xyxy) > _MIN_MATCH:
             person.take_box(shape)
 
     def _try_blobs(self, frame: Frame, motion: Motion, blobs: list[Floats]) -> None:
         """Offer the pose network the largest moving thing that nobody accounts for."""
         for blob in blobs:
-            holds_someone = any(boxes.share_inside(person.xyxy, blob) > 0.5 for person in self._people)
+            followed = [p.xyxy for p in self._people if p.is_shown or p.on_foreground_at >= frame.time - 0.2]
+            holds_someone = any(boxes.share_inside(xyxy, blob) > 0.5 for xyxy in followed)
             if not holds_someone and not self._is_explained(blob, 0.4):
                 self._tried_blobs_at = frame.time
                 person = Person(frame.time, blob)
@@ -183,7 +187,7 @@ class PeopleTracker:
         return any(
             boxes.share_inside(xyxy, boxes.grown(person.xyxy, 0.05)) > share
             for person in self._people
-            if person.is_shown or not person.id
+            if person.is_shown
         )
 
     def _separate(self) -> None:
@@ -193,7 +197,7 @@ class PeopleTracker:
                 loser = min(b, a, key=lambda p: (bool(p.id), round(boxes.iou(p.expected, p.xyxy), 1)))
                 loser.take_skeleton(None)
                 if not loser.id:
-                    self._people.remove(loser)
+                    loser.supported_at = -np.inf
 
     def _admit(self, newcomer: Person) -> None:
         """Give an id: that of someone just lost at this spot, or else a new one."""
@@ -201,19 +205,24 @@ class PeopleTracker:
         lost = [
             person
             for person in self._people
-            if person.id and not person.skeleton and person.detected_at < newcomer.born_at
+            if person.id and not person.skeleton
+            if person.detected_at < newcomer.born_at or boxes.iou(person.xyxy, newcomer.xyxy) > 0.5
             if max(boxes.share_inside(person.xyxy, reach), boxes.share_inside(newcomer.xyxy, person.xyxy)) > 0.4
         ]
         if lost:
             former = max(lost, key=lambda person: boxes.iou(person.xyxy, newcomer.xyxy))
             self._people.remove(former)
-            newcomer.id = former.id
+            newcomer.id, newcomer.is_proven = former.id, former.is_proven
         else:
             newcomer.id = next(self._ids)
 
 
-def _match(person: Person, found: Detection) -> float:
+def _match(person: Person, found: Detection, motion: Motion) -> float:
     """How well a detection suits a track; 0 for not at all. Known people come before candidates."""
+    if person.stood_out_lately and motion.foreground_share(found.xyxy) < 0.08:
+        return 0.0
+    if found.score < 0.5 and boxes.area(found.xyxy) > 2.5 * person.recognised_area:
+        return 0.0
     overlap = max(boxes.iou(person.xyxy, found.xyxy), boxes.iou(person.expected, found.xyxy))
     return overlap + 0.2 * bool(person.id) if overlap >= _MIN_MATCH else 0.0
 

@@ -1,0 +1,1 @@
+"""Observations to named measurements. Distances are in body heights, times in seconds."""

@@ -1,0 +1,97 @@
+"""The parts of one body at one moment, and its standing height."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from betimes.types import ANKLES, HEAD, HIPS, KNEES, SHOULDERS, Track
+
+# Shares of standing height.
+_TORSO, _LEG, _SHOULDER_WIDTH = 0.30, 0.48, 0.26
+_BOX_MARGIN = 1.05
+_WALKING_SPEED = 0.1
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    depth: float
+
+
+UNSEEN = Point(math.nan, math.nan, math.nan)
+
+
+def distance(a: Point, b: Point) -> float:
+    return math.hypot(a.x - b.x, a.y - b.y)
+
+
+def tilt(lower: Point, upper: Point) -> float:
+    """Degrees from straight up: 90 is level, 180 upside down."""
+    return math.degrees(math.atan2(abs(upper.x - lower.x), lower.y - upper.y))
+
+
+@dataclass(frozen=True)
+class Body:
+    head: Point
+    shoulders: Point
+    hips: Point
+    knees: Point
+    ankles: Point
+    joints: list[Point]
+    left: float
+    top: float
+    right: float
+    bottom: float
+    flow_x: float
+    flow_y: float
+    flow_down: float  # of the part that sinks fastest
+
+    @classmethod
+    def of(cls, track: Track) -> Self:
+        joints = [Point(*joint) for joint in track.joints.tolist()]
+
+        def middle(rows: list[int], needed: int) -> Point:
+            seen = [joints[row] for row in rows if not math.isnan(joints[row].x)]
+            if len(seen) < needed:
+                return UNSEEN
+            return Point(*(sum(axis) / len(seen) for axis in zip(*seen, strict=True)))
+
+        # One shoulder or hip is no stand-in for the pair: its loss would look like a movement.
+        parts = middle(HEAD, 1), middle(SHOULDERS, 2), middle(HIPS, 2), middle(KNEES, 1), middle(ANKLES, 1)
+        return cls(*parts, joints, *track.xyxy.tolist(), *track.flow[1].tolist(), float(track.flow[2, 1]))
+
+    @property
+    def width(self) -> float:
+        return max(self.right - self.left, 1.0)
+
+    @property
+    def height(self) -> float:
+        return max(self.bottom - self.top, 1.0)
+
+    @property
+    def apparent_stature(self) -> float:
+        """Foreshortening and cropping only shrink a part, so the largest estimate is the best."""
+        return max(
+            max(self.width, self.height) / _BOX_MARGIN,  # first: `max` skips a NaN that comes later
+            distance(self.hips, self.shoulders) / _TORSO,
+            (distance(self.hips, self.knees) + distance(self.knees, self.ankles)) / _LEG,
+            distance(*(self.joints[row] for row in SHOULDERS)) / _SHOULDER_WIDTH,
+        )
+
+
+class Stature:
+    """A person's standing height in pixels, remembered while they sit or lie."""
+
+    def __init__(self) -> None:
+        self.pixels = math.nan
+
+    def update(self, body: Body, elapsed: float) -> float:
+        seen = body.apparent_stature
+        if math.isnan(self.pixels):
+            self.pixels = seen
+        moving = math.hypot(body.flow_x, body.flow_y) > _WALKING_SPEED * self.pixels
+        upright = body.height > 1.8 * body.width
+        seconds = 0.8 if upright and (moving or seen > self.pixels) else 4.0 if seen > self.pixels else 10.0
+        if moving or seen > self.pixels:
+            self.pixels += (seen - self.pixels) * -math.expm1(-elapsed / seconds)
+        return self.pixels
