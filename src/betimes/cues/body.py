@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from betimes.types import ANKLES, HEAD, HIPS, KNEES, SHOULDERS, Track
 
-# Shares of standing height.
-_TORSO, _LEG, _SHOULDER_WIDTH = 0.30, 0.48, 0.26
+# Shares of standing height, on the generous side so that the box decides when all of the body is seen.
+_TORSO, _LEG, _SHOULDER_WIDTH = 0.37, 0.55, 0.33
 _BOX_MARGIN = 1.05
 _WALKING_SPEED = 0.1
 

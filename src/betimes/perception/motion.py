@@ -11,10 +11,11 @@ from betimes.types import Floats, Frame, Image
 _WORK_PIXELS = 192 * 144
 _MIN_WORK_SIDE = 32  # optical flow needs room for its pyramid
 _MEMORY_SECONDS = 30.0
+_DOUBT_SECONDS = 3.0
 _CHANGE_LEVELS = 12
 _MIN_BLOB_SHARE = 0.002
 _NEW_VIEW_SHARE = 0.6  # more foreground than this is a light or a cut, not a person
-_SPECK, _NEIGHBOURS, _GAP = (np.ones((side, side), np.uint8) for side in (2, 3, 5))
+_SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class Motion:
             for x, y, width, height, pixels in stats
             if pixels >= _MIN_BLOB_SHARE * self.foreground.size
         ]
+
+    def outline_within(self, xyxy: Floats, apart_from: Iterable[Floats]) -> Floats | None:
+        """The box of the bulk of the foreground inside one box and outside some others."""
+        shape = self.foreground.shape
+        inside = _covered([xyxy], self.scale, shape) & (1 - _covered(apart_from, self.scale, shape))
+        rows, columns = np.nonzero(inside & self.foreground)
+        if len(rows) < max(0.04 * inside.sum(), 10):
+            return None
+        (left, top), (right, bottom) = np.quantile([columns, rows], [0.02, 0.98], axis=1)
+        return np.array([left - 1, top - 1, right + 2, bottom + 2]) / np.tile(self.scale, 2)
 
     def foreground_share(self, xyxy: Floats) -> float:
         return float(self.foreground[_window(xyxy, self.scale)].mean())
@@ -68,9 +79,10 @@ class MotionSensor:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(1)
         self._previous: tuple[float, Image] | None = None
+        self._doubtful_until: Image | None = None
 
-    def update(self, frame: Frame, people: Iterable[Floats]) -> Motion:
-        """Nothing is learned inside the `people` boxes, so someone who lies still stays foreground."""
+    def update(self, frame: Frame, everyone: Iterable[Floats], proven: Iterable[Floats]) -> Motion:
+        """Nothing is learned inside the `proven` boxes, so someone who lies still stays foreground."""
         size = np.array(frame.image.shape[1::-1])
         work_size = np.maximum(np.rint(size * np.sqrt(_WORK_PIXELS / size.prod())), _MIN_WORK_SIDE)
         small = cv2.resize(frame.image, work_size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
@@ -85,13 +97,16 @@ class MotionSensor:
             return self._start_again(small, scale)
 
         elapsed = frame.time - previous[0]
-        uncovered = _uncovered_room(foreground, grey, empty_room)
-        foreground[uncovered] = 0
-        held = np.zeros_like(foreground)
-        for xyxy in people:
-            held[_window(xyxy, scale)] = 1
-        held[uncovered] = 0
-        cv2.copyTo(empty_room, held, levelled)
+        # Whoever was there at the start was learned as room. What they uncover replaces them at once.
+        occupied = _covered(everyone, scale, grey.shape)
+        if self._doubtful_until is None:
+            self._doubtful_until = np.where(occupied, np.inf, -np.inf)
+        patch = (self._doubtful_until > frame.time) & (1 - occupied)
+        if (patch & foreground).mean() > _MIN_BLOB_SHARE / 2:
+            self._background.apply(cv2.copyTo(levelled, patch, empty_room), learningRate=1)
+            np.minimum(self._doubtful_until, frame.time + _DOUBT_SECONDS, out=self._doubtful_until, where=patch > 0)
+            foreground &= 1 - patch
+        cv2.copyTo(empty_room, _covered(proven, scale, grey.shape), levelled)
         self._background.apply(levelled, learningRate=min(elapsed / _MEMORY_SECONDS, 0.05))
         flow = np.zeros((*grey.shape, 2), np.float32)
         changing = (cv2.absdiff(grey, previous[1]) > _CHANGE_LEVELS).astype(np.uint8)
@@ -101,6 +116,7 @@ class MotionSensor:
 
     def _start_again(self, small: Image, scale: Floats) -> Motion:
         self._background.apply(small, learningRate=1)
+        self._doubtful_until = None
         nothing = np.zeros(small.shape[:2], np.uint8)
         return Motion(nothing, nothing + 1, np.full((*nothing.shape, 2), np.nan), scale, is_new_view=True)
 
@@ -119,18 +135,11 @@ def _at_exposure_of(background: Image, picture: Image) -> Image:
     return cv2.transform(picture, np.diag(gains))
 
 
-def _uncovered_room(foreground: Image, grey: Image, empty_room: Image) -> Image:
-    """Foreground left by someone who was learned as background and has moved away.
-
-    The outline of such a piece is an edge in the background, and not in the picture.
-    """
-    count, pieces = cv2.connectedComponents(foreground)
-    outline = (foreground > 0) & (cv2.erode(foreground, _NEIGHBOURS) == 0)
-    edges_now, edges_before = (
-        np.bincount(pieces[outline], cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _NEIGHBOURS)[outline], count)
-        for image in (grey, cv2.cvtColor(empty_room, cv2.COLOR_BGR2GRAY))
-    )
-    return (edges_before > 1.3 * edges_now)[pieces]
+def _covered(people: Iterable[Floats], scale: Floats, shape: tuple[int, ...]) -> Image:
+    mask = np.zeros(shape, np.uint8)
+    for xyxy in people:
+        mask[_window(xyxy, scale)] = 1
+    return mask
 
 
 def _window(xyxy: Floats, scale: Floats) -> tuple[slice, slice]:

@@ -39,7 +39,7 @@ class PeopleTracker:
         self._size = size
         self._sensor = MotionSensor()
         self._people: list[Person] = []
-        self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
+        self._view_began_at = self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
 
     def update(self, frame: Frame) -> Observation:
         size = (frame.image.shape[1], frame.image.shape[0])
@@ -53,20 +53,30 @@ class PeopleTracker:
 
     def _look(self, frame: Frame) -> None:
         known = [person for person in self._people if person.id]
-        motion = self._sensor.update(frame, [boxes.grown(person.xyxy, 0.05) for person in known if person.is_proven])
+        everyone = [
+            person
+            for person in self._people
+            if person.is_shown or (person.born_at == self._view_began_at and frame.time - person.moved_at < 0.2)
+        ]
+        motion = self._sensor.update(
+            frame,
+            [boxes.grown(person.xyxy, 0.05) for person in everyone],
+            [boxes.grown(person.xyxy, 0.05) for person in known if person.is_proven],
+        )
+        if motion.is_new_view:
+            self._view_began_at = frame.time
         for person in self._people:
             person.drift(frame.time, motion, self._size)
             self._follow(person, frame, motion)
         self._separate()
 
-        blobs = motion.blobs()
-        moving_blobs = [blob for blob in blobs if motion.changing_share(blob) > ACTIVE_SHARE]
+        moving_blobs = [blob for blob in motion.blobs() if motion.changing_share(blob) > ACTIVE_SHARE]
         if frame.time - self._detected_at >= self._detector_interval(frame.time, bool(moving_blobs)):
             self._detected_at = frame.time
             self._use_detections(frame, motion)
         for person in known:
             if not person.skeleton and person.measured_at < frame.time:
-                self._recover(person, frame, motion, blobs)
+                self._recover(person, frame, motion)
         if frame.time - self._tried_blobs_at >= _TRY_BLOBS_EVERY:
             self._try_blobs(frame, motion, moving_blobs)
         self._separate()
@@ -119,18 +129,12 @@ class PeopleTracker:
                 person.take_detection(found, motion)
                 self._people.append(person)
 
-    def _recover(self, person: Person, frame: Frame, motion: Motion, blobs: list[Floats]) -> None:
+    def _recover(self, person: Person, frame: Frame, motion: Motion) -> None:
         """Look for a lost skeleton in the foreground where the person was."""
         others = [other.xyxy for other in self._people if other is not person and other.id and other.is_shown]
-        pieces = [
-            blob
-            for blob in blobs
-            if boxes.share_inside(blob, boxes.grown(person.xyxy, 0.15)) > 0.4
-            and all(boxes.share_inside(other, blob) < 0.4 and boxes.share_inside(blob, other) < 0.6 for other in others)
-        ]
-        if not pieces:
+        shape = motion.outline_within(boxes.grown(person.xyxy, 0.15), others)
+        if shape is None:
             return
-        shape = np.concatenate([np.min(pieces, axis=0)[:2], np.max(pieces, axis=0)[2:]])
         self._search(person, frame, motion, shape, person.crop, must_be_foreground=True)
         between_detections = frame.time - person.detected_at < _DETECT_MOVING_EVERY
         body_sized = boxes.area(shape) < 1.8 * person.recognised_area

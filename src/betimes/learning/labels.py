@@ -1,0 +1,127 @@
+"""Read labels: a CSV of `video,label,start,end,group`, or a folder of `LABEL/clip.mp4`."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from betimes.types import BetimesError
+from betimes.video.reader import find_videos
+
+NOTHING = "none"
+_COLUMNS = ("video", "label", "start", "end", "group")
+
+
+@dataclass(frozen=True)
+class Event:
+    label: str
+    span: tuple[float, float] | None = None  # None: somewhere in the video
+
+
+@dataclass
+class Clip:
+    name: str  # as the labels give it
+    path: Path
+    group: str = ""
+    events: list[Event] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Row:
+    where: str
+    video: str
+    event: Event
+    group: str = ""
+
+
+def load_labels(path: Path) -> list[Clip]:
+    if path.is_dir() and (path / "labels.csv").is_file():
+        path = path / "labels.csv"
+    clips = _clips(_folder_rows(path), path) if path.is_dir() else _clips(_csv_rows(path), path.parent)
+    if not clips:
+        raise BetimesError(f"{path}: no labelled video")
+    return clips
+
+
+def _clips(rows: Iterable[_Row], folder: Path) -> list[Clip]:
+    clips: dict[Path, Clip] = {}
+    for row in rows:
+        name = row.video.replace("\\", "/")
+        clip = clips.setdefault((folder / name).resolve(), Clip(name, folder / name, row.group))
+        if row.group and clip.group and row.group != clip.group:
+            raise BetimesError(f"{row.where}: {name} is in two groups, {clip.group!r} and {row.group!r}")
+        clip.group = clip.group or row.group
+        if row.event.label != NOTHING:
+            clip.events.append(row.event)
+    return list(clips.values())
+
+
+def _folder_rows(folder: Path) -> Iterator[_Row]:
+    for video in find_videos(str(folder)):
+        relative = Path(video).relative_to(folder)
+        if len(relative.parts) < 2:
+            raise BetimesError(f"{video}: move it into a folder named after its label, or after {NOTHING!r}")
+        yield _Row(video, relative.as_posix(), Event(_name(relative.parts[0])))
+
+
+def _csv_rows(file: Path) -> Iterator[_Row]:
+    header, delimiter = None, ","
+    lines = io.StringIO(read_text(file))
+    skipped = 0
+    for skipped, line in enumerate(lines, 1):  # noqa: B007
+        for delimiter in ",;\t":
+            names = [_name(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+            if {"video", "label"} <= set(names):
+                header = names
+                break
+        if header:
+            break
+    if not header:
+        raise BetimesError(f"{file}: no header line; it should read {','.join(_COLUMNS)}")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for cells in reader:
+        cells = [cell.strip() for cell in cells]
+        where = f"{file}, line {skipped + reader.line_num}"
+        if not any(cells) or [_name(cell) for cell in cells] == header:
+            continue
+        if any(cells[len(header) :]):
+            raise BetimesError(f"{where}: more values than columns; quote any value that holds {delimiter!r}")
+        row = dict.fromkeys(_COLUMNS, "") | dict(zip(header, cells, strict=False))
+        if not row["video"] or not row["label"]:
+            raise BetimesError(f"{where}: a row needs a video and a label ({NOTHING!r} if nothing happens)")
+        event = Event(_name(row["label"]), _span(row["start"], row["end"], where))
+        yield _Row(where, row["video"], event, _name(row["group"]))
+
+
+def read_text(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BetimesError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BetimesError(f"{file}: not UTF-8 text; save it as UTF-8") from None
+
+
+def _name(text: str) -> str:
+    return " ".join(text.split()).lower()
+
+
+def _span(start: str, end: str, where: str) -> tuple[float, float] | None:
+    if not start and not end:
+        return None
+    if not start or not end:
+        raise BetimesError(f"{where}: give both start and end, or neither")
+    span = _seconds(start, where), _seconds(end, where)
+    if span[0] >= span[1]:
+        raise BetimesError(f"{where}: the end, {end}, is not after the start, {start}")
+    return span
+
+
+def _seconds(text: str, where: str) -> float:
+    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)", text):
+        raise BetimesError(f"{where}: {text!r} is not a time; write seconds (62.5) or minutes:seconds (1:02.5)")
+    parts = reversed(text.replace(",", ".").split(":"))
+    return math.fsum(float(part) * 60**place for place, part in enumerate(parts))

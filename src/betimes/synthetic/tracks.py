@@ -1,0 +1,51 @@
+"""What perception would report of a routine, faults included."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from betimes import boxes
+from betimes.synthetic.figure import Camera, perform
+from betimes.synthetic.routines import Routine
+from betimes.types import ANKLES, HIPS, KNEES, SHOULDERS, Floats, Observation, Track
+
+_SIZE = (640, 480)
+# Where the pixels of a body are: mostly on the trunk.
+_BULK = [0, *SHOULDERS * 3, *HIPS * 3, *KNEES * 2, *ANKLES, 7, 8]
+
+
+def random_camera(rng: np.random.Generator) -> Camera:
+    """From a shelf at hip height to a corner under the ceiling, near or far, from any side."""
+    distance, height = rng.uniform(1.5, 4.0), rng.uniform(0.45, 1.7)
+    focal = np.hypot(distance, height - 0.45) * rng.uniform(150, 330)
+    return Camera(_SIZE, focal, distance, height, rng.uniform(0, 360), (*rng.normal(0, 0.2, 2), rng.uniform(0.35, 0.7)))
+
+
+def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) -> list[Observation]:
+    times = np.arange(0, routine.seconds, 1 / rng.uniform(10, 15))
+    world = perform(routine.start, routine.moves, times)
+    world[..., 0] -= routine.moves[0].travel  # the camera looks at where the first move ends
+    exact = camera.project(world)
+    stature = camera.focal / exact[:, HIPS, 2].mean(axis=1)[:, None, None]
+    exact[..., 2:] = (exact[..., 2:] - camera.focal / stature) * stature * rng.uniform(0.8, 2.4)
+    speeds = np.diff(exact[:, _BULK, :2], axis=0, prepend=exact[:1, _BULK, :2]) / times[1]
+    flows = np.stack([np.quantile(speeds, 0.2, axis=1), speeds.mean(axis=1), np.quantile(speeds, 0.8, axis=1)], axis=1)
+    # Optical flow reads low on plain clothes and blur, by a share that differs between rooms.
+    flows = flows * rng.uniform(0.4, 1.0) * rng.uniform(0.75, 1.15, (len(times), 1, 1))
+
+    wander = gaussian_filter1d(rng.normal(size=exact.shape), 1.5, axis=0)
+    joints = exact + stature * rng.uniform(0.01, 0.04) * wander * [1, 1, 5]
+    lost = gaussian_filter1d(rng.normal(size=len(times)), 4) > rng.uniform(0.1, 0.6)
+    legs_hidden = rng.random() < 0.15
+    observations = []
+    for time, points, flow, is_lost in zip(times, joints, flows, lost, strict=True):
+        xyxy = boxes.clipped(_outline(points), camera.size)
+        hidden = ((points[:, :2] < 0) | (points[:, :2] >= camera.size)).any(axis=1) | is_lost
+        hidden[ANKLES] |= legs_hidden
+        points[hidden] = np.nan
+        tracks = (Track(1, xyxy, points, flow, True),) if boxes.extent(xyxy).min() > 10 else ()
+        observations.append(Observation(float(time), camera.size, tracks))
+    return observations
+
+
+def _outline(joints: Floats) -> Floats:
+    return boxes.grown(np.concatenate([joints[:, :2].min(axis=0), joints[:, :2].max(axis=0)]), 0.07)
