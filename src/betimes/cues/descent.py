@@ -53,14 +53,14 @@ class DescentCues:
             quick[4] * ramp(d3[3], .3, .55), quick[4] * ramp(shape, 35, 55), activity * ramp(d3[3], .3, .55), half[10], quick[1] * ramp(d3[3], .3, .55), min(half[6], 2*half[3]), half[3], min(half[1], half[3]), quick[3] * ramp(shape, 35, 55)*ramp(activity,.1,.3)]))
         peak = self._speeds.highest(_MEMORY)
         acc = self._speeds.rate(0.25)
-        floor = self._places.when_lowest(3, _MEMORY)[5]
+        was = self._places.when_lowest(3, _MEMORY); floor = was[5]
         out = {}
         for k, v in (("q", quick), ("h", half), ("d1", d1), ("d3", d3)):
             out.update({f"{k}_{n}": x for n, x in zip(names, v.tolist())})
         out.update({f"p_{n}": x for n, x in zip("qflow qhips head hips top flow d1top d1flow torso act slide qboth hboth dboth impact impact2 impact3 shape impact4 shrink top2 upper impact5".split(), peak.tolist())})
         out.update(
             q_both=min(quick[3], 1.5 * quick[4]), h_both=min(half[3], 1.5 * half[4]), d1_both=min(d1[3], 1.5 * d1[4]), d3_both=min(d3[3], 1.5 * d3[4]),
-            h_shr=min(half[6], 2*half[3]), d3_shr=min(d3[6], 2*d3[3]), abrupt=peak[6] / max(d3[3], .3), speedup=quick[4] - half[4], acc=acc[0], act=activity, calm=self._speeds.mean(0.6)[9], vflow=body.flow_y / h,
+            h_shr=min(half[6], 2*half[3]), d3_shr=min(d3[6], 2*d3[3]), share=(top - was[3]) / max(-was[6], .3*h), hshare=(head - was[3]) / max(-was[6], .3*h), low=-self._places.lowest(.5)[6]/h, held=(self._places.lowest(.5)[3]-was[3])/h, headhip=(body.hips.y-head)/h, abrupt=peak[6] / max(d3[3], .3), speedup=quick[4] - half[4], acc=acc[0], act=activity, calm=self._speeds.mean(0.6)[9], vflow=body.flow_y / h,
             rise=(self._places.highest(1.5)[3] - top) / h,
             torso=torso, shape=shape, tall=body.height / h,
             torso3=torso3,

@@ -9,6 +9,7 @@ from betimes.synthetic.figure import Move, Posture
 
 STAND = Posture()
 WALK = Posture(torso=4, gait=22)
+RUN = Posture(15, -12, 12, arms=20, gait=40)
 PERCH = Posture(35, -55, 20, arms=20)
 SIT = Posture(0, -88, 0, arms=25)
 BEND = Posture(95, -20, 8, arms=10)
@@ -68,7 +69,8 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     "lie back in bed": (SIT, [(KNEES_UP._replace(lift=_BED_HEIGHT), 0.9, 2)]),
     "get up": (PRONE, [(ALL_FOURS, 0.7, 1.5), (SQUAT, 0.6, 1.2), (STAND, 0.6, 1.5)]),
     "jump": (STAND, [(PERCH, 0.3, 0.4), (STAND._replace(lift=0.2), 0.3, 0.35), (PERCH, 0.25, 0.35), (STAND, 0.3, 0.5)]),
-    "walk": (WALK, [(WALK, 0.5, 1)]),
+    "walk out of view": (WALK, [(WALK, 2, 3.5)]),
+    "run out of view": (RUN, [(RUN, 1, 2)]),
 }
 
 
@@ -87,13 +89,16 @@ def random_fall(name: str, rng: np.random.Generator) -> Routine:
 def random_activity(name: str, rng: np.random.Generator) -> Routine:
     vary = _varier(rng)
     start, steps = vary(ACTIVITIES[name][0]), ACTIVITIES[name][1]
-    moves = [Move(vary(posture), rng.uniform(least, most)) for posture, least, most in steps]
+    moves = [_move(vary(posture), rng.uniform(least, most), rng) for posture, least, most in steps]
     return Routine(start, [_carry_on(start, rng), *moves, _carry_on(moves[-1].posture, rng)])
 
 
 def _carry_on(posture: Posture, rng: np.random.Generator) -> Move:
-    seconds = rng.uniform(0.8, 1.6)
-    return Move(posture, seconds, seconds * rng.uniform(0.3, 0.9) * bool(posture.gait))
+    return _move(posture, rng.uniform(0.8, 1.6), rng)
+
+
+def _move(posture: Posture, seconds: float, rng: np.random.Generator) -> Move:
+    return Move(posture, seconds, travel=seconds * rng.uniform(0.3, 0.9) * (posture.gait / WALK.gait) ** 1.5)
 
 
 def _varier(rng: np.random.Generator) -> Callable[[Posture], Posture]:

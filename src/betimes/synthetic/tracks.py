@@ -35,6 +35,8 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
     wander = gaussian_filter1d(rng.normal(size=exact.shape), 1.5, axis=0)
     joints = exact + stature * rng.uniform(0.01, 0.04) * wander * [1, 1, 5]
     lost = gaussian_filter1d(rng.normal(size=len(times)), 4) > rng.uniform(0.1, 0.6)
+    if not routine.fall and rng.random() < 0.4:
+        _mistake_part_for_whole(joints, times, rng)
     legs_hidden = rng.random() < 0.15
     observations = []
     for time, points, flow, is_lost in zip(times, joints, flows, lost, strict=True):
@@ -45,6 +47,14 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
         tracks = (Track(1, xyxy, points, flow, True),) if boxes.extent(xyxy).min() > 10 else ()
         observations.append(Observation(float(time), camera.size, tracks))
     return observations
+
+
+def _mistake_part_for_whole(joints: Floats, times: Floats, rng: np.random.Generator) -> None:
+    """For a while the skeleton shrinks onto one part of the body, as it does behind furniture."""
+    began = rng.uniform(0.5, times[-1])
+    wrong = (times > began) & (times < began + rng.uniform(0.2, 2.5))
+    part = joints[wrong][:, rng.choice([SHOULDERS[0], KNEES[0], ANKLES[0]]), None]
+    joints[wrong] = part + (joints[wrong] - part) * [rng.uniform(0.7, 1.3), rng.uniform(0.35, 0.7), 1]
 
 
 def _outline(joints: Floats) -> Floats:

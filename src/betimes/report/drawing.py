@@ -1,0 +1,60 @@
+"""Draw what the pipeline saw and said onto a frame."""
+
+import cv2
+import numpy as np
+
+from betimes.types import Alert, Frame, Image, Step, Track
+
+_BONES = [(5, 6), (5, 7), (7, 9), (6, 8), (8, 10), (5, 11), (6, 12), (11, 12), (11, 13), (13, 15), (12, 14), (14, 16)]
+_BONES += [(0, 5), (0, 6)]
+_COLOURS = {None: (120, 200, 60), "early": (0, 170, 255), "confirmed": (50, 50, 230)}
+_INK, _PAPER = (255, 255, 255), (35, 30, 25)
+_SMALLEST_SIDE, _LARGEST_SIDE = 640, 1280
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+class Annotator:
+    """Remembers the open incidents of one source."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, Alert] = {}
+
+    def draw(self, frame: Frame, step: Step) -> Image:
+        for alert in step.alerts:
+            self._open[alert.id] = alert
+            if alert.stage == "ended":
+                del self._open[alert.id]
+        longer = max(frame.image.shape[:2])
+        scale = min(max(longer, _SMALLEST_SIDE), _LARGEST_SIDE) / longer
+        image = cv2.resize(frame.image, None, fx=scale, fy=scale)
+        for track in step.observation.tracks:
+            stages = [alert.stage for alert in self._open.values() if track.id in alert.tracks]
+            colour = _COLOURS[min(stages, default=None)]  # "confirmed" sorts first
+            _draw_person(image, track, scale, colour)
+            readings = [reading for reading in step.readings if reading.tracks[0] == track.id]
+            best = max(readings, key=lambda reading: max(reading.early, reading.confirmed), default=None)
+            label = f"{track.id}  {best.kind} {max(best.early, best.confirmed):.2f}" if best else str(track.id)
+            left, top = (track.xyxy[:2] * scale).astype(int)
+            _write(image, label, (left, max(top - 22, 0)), _PAPER)
+        for row, alert in enumerate(self._open.values()):
+            _write(image, f"{alert.kind} {alert.stage}: {alert.why}", (0, 22 * row), _COLOURS[alert.stage])
+        _write(image, f"{frame.time:.2f} s", (0, len(image) - 22), _PAPER)
+        return image
+
+
+def _draw_person(image: Image, track: Track, scale: float, colour: tuple[int, int, int]) -> None:
+    left, top, right, bottom = (track.xyxy * scale).astype(int)
+    cv2.rectangle(image, (left, top), (right, bottom), colour, 1)
+    for bone in track.joints[_BONES, :2] * scale:
+        if not np.isnan(bone).any():
+            cv2.polylines(image, [bone.astype(np.int32)], False, colour, 2, cv2.LINE_AA)
+
+
+def _write(image: Image, text: str, corner: tuple[int, int], background: tuple[int, int, int]) -> None:
+    """One line of text, shrunk and shifted to stay inside the picture."""
+    width = cv2.getTextSize(text, _FONT, 0.5, 1)[0][0]
+    shrink = min(1.0, (image.shape[1] - 10) / max(width, 1))
+    width = int(width * shrink) + 10
+    left, top = min(corner[0], image.shape[1] - width), corner[1]
+    cv2.rectangle(image, (left, top), (left + width, top + 21), background, cv2.FILLED)
+    cv2.putText(image, text, (left + 5, top + 16), _FONT, 0.5 * shrink, _INK, 1, cv2.LINE_AA)

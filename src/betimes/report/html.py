@@ -1,0 +1,28 @@
+"""Self-contained pages. Every value is escaped."""
+
+import base64
+from pathlib import Path
+
+import cv2
+import jinja2
+
+from betimes.types import Image
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("betimes.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(file: Path, template: str, **values: object) -> None:
+    file.write_text(_TEMPLATES.get_template(template).render(values), encoding="utf-8", errors="replace")
+
+
+def inline_picture(image: Image, width: int = 480) -> str:
+    scale = width / image.shape[1]
+    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()

@@ -1,0 +1,44 @@
+"""Line plots as inline SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_LEFT, _TOP, _HEIGHT = 46, 16, 170
+_TICK_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 300, 600, 3600]
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    points: Sequence[tuple[float, float]]
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """The geometry that the `plot` macro draws. y runs from 0 to 1."""
+
+    lines: Sequence[Line]
+    x_label: str
+    y_label: str
+    marks: Sequence[tuple[float, str]] = ()
+    x_range: tuple[float, float] = (0.0, 1.0)
+    width: int = 640
+
+    def x(self, value: float) -> float:
+        low, high = self.x_range
+        return round(_LEFT + (value - low) / max(high - low, 1e-9) * (self.width - _LEFT - 16), 1)
+
+    def y(self, value: float) -> float:
+        return round(_TOP + (1 - value) * _HEIGHT, 1)
+
+    def path(self, line: Line) -> str:
+        return " ".join(f"{self.x(x)},{self.y(y)}" for x, y in line.points)
+
+    @property
+    def x_ticks(self) -> list[float]:
+        low, high = self.x_range
+        step = next((step for step in _TICK_STEPS if (high - low) / step <= self.width / 70), high - low)
+        return [round(float(tick), 1) for tick in np.arange(np.ceil(low / step) * step, high + 1e-6, step)]

@@ -1,0 +1,118 @@
+"""What `scan --out` writes: the alerts, an annotated video for each source, and one page."""
+
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from betimes.report.drawing import Annotator
+from betimes.report.html import inline_picture, write_page
+from betimes.report.plots import Line, Plot
+from betimes.types import Alert, Frame, InputError, Step
+from betimes.video.writer import ClipWriter
+
+ANNOTATED_SUFFIX = ".annotated.mp4"
+_CURVE_BEFORE, _CURVE_AFTER = 3.0, 10.0
+_STILL_EVERY = 0.5
+
+
+@dataclass
+class _Story:
+    """One incident, as the page tells it."""
+
+    thresholds: tuple[float, float]
+    alerts: list[Alert] = field(default_factory=list)
+    key_frames: list[tuple[str, str]] = field(default_factory=list)
+    curve: list[tuple[float, float, float]] = field(default_factory=list)
+
+    @property
+    def is_confirmed(self) -> bool:
+        return any(alert.stage == "confirmed" for alert in self.alerts)
+
+    def trace(self, step: Step) -> None:
+        latest = self.alerts[-1]
+        for reading in step.readings:
+            if (reading.kind, reading.tracks) == (latest.kind, latest.tracks):
+                self.curve.append((step.observation.time, reading.early, reading.confirmed))
+
+    def plot(self) -> Plot:
+        lines = [
+            Line(name, [(point[0], point[column]) for point in self.curve], self.thresholds[column - 1])
+            for column, name in ((1, "it has begun"), (2, "it happened"))
+        ]
+        start, end = self.curve[0][0], self.curve[-1][0]
+        marks = [(alert.time, alert.stage) for alert in self.alerts if alert.time < end]
+        return Plot(lines, "seconds", "membership", marks, (start, end))
+
+
+@dataclass
+class _Source:
+    name: str
+    video: str | None = None
+    seconds: float = 0.0
+    error: str | None = None
+    stories: dict[str, _Story] = field(default_factory=dict)
+
+
+class ScanReport:
+    def __init__(self, folder: Path, thresholds: Mapping[str, tuple[float, float]]) -> None:
+        """`thresholds` holds the early and confirmed thresholds of each kind."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.page, self._folder, self._thresholds = folder / "report.html", folder, thresholds
+        self._alerts = folder / "alerts.jsonl"
+        self._alerts.write_text("")
+        self._sources: dict[str, _Source] = {}
+
+    def record(self, name: str, steps: Iterable[tuple[Frame, Step]]) -> Iterator[tuple[Frame, Step]]:
+        """Pass a source's steps through, writing as they go by."""
+        source = self._sources[name] = _Source(name)
+        annotator, writer = Annotator(), None
+        recent: deque[Step] = deque()
+        stills: deque[Frame] = deque(maxlen=3)
+        with ExitStack() as stack:
+            for frame, step in steps:
+                if not writer:
+                    source.video = self._unused_name(Path(name).stem)
+                    writer = stack.enter_context(ClipWriter(self._folder / source.video))
+                drawn = Frame(frame.time, annotator.draw(frame, step))
+                if not step.is_closing:
+                    writer.write(drawn)
+                if not stills or frame.time - stills[-1].time >= _STILL_EVERY:
+                    stills.append(drawn)
+                for alert in step.alerts:
+                    self._tell(source, alert, drawn, stills[0], recent)
+                for story in source.stories.values():
+                    if frame.time - story.alerts[0].time <= _CURVE_AFTER:
+                        story.trace(step)
+                recent.append(step)
+                while frame.time - recent[0].observation.time > _CURVE_BEFORE:
+                    recent.popleft()
+                source.seconds = frame.time
+                yield frame, step
+
+    def record_failure(self, name: str, error: InputError) -> None:
+        self._sources.setdefault(name, _Source(name)).error = str(error)
+
+    def write(self) -> None:
+        sources = list(self._sources.values())
+        confirmed = sum(story.is_confirmed for source in sources for story in source.stories.values())
+        write_page(self.page, "scan.html", sources=sources, confirmed=confirmed)
+
+    def _tell(self, source: _Source, alert: Alert, now: Frame, before: Frame, recent: Iterable[Step]) -> None:
+        with self._alerts.open("a", encoding="utf-8") as lines:
+            print(json.dumps(alert.as_dict()), file=lines)
+        story = source.stories.setdefault(alert.id, _Story(self._thresholds[alert.kind]))
+        story.alerts.append(alert)
+        if alert.stage == "early":
+            story.key_frames.append((f"before, {before.time:.2f} s", inline_picture(before.image)))
+            for step in recent:
+                story.trace(step)
+        story.key_frames.append((f"{alert.stage}, {alert.time:.2f} s", inline_picture(now.image)))
+
+    def _unused_name(self, stem: str) -> str:
+        taken = {source.video.casefold() for source in self._sources.values() if source.video}
+        names = (f"{stem}{f'-{number}' if number > 1 else ''}{ANNOTATED_SUFFIX}" for number in count(1))
+        return next(name for name in names if name.casefold() not in taken)
