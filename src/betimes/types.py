@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a mask
 Stage = Literal["early", "confirmed", "ended"]
+PerceptionName = Literal["pose", "silhouette"]
 
 # Rows of `Track.joints`, in COCO order; each pair is left, right.
 HEAD = [0, 1, 2, 3, 4]
@@ -66,6 +67,12 @@ class Alert:
     reason: str | None = None  # why it ended
     at_end: bool = False  # decided because the input ran out
 
+    @property
+    def outcome(self) -> str:
+        """The stage, as a person reads it."""
+        outcome = f"ended: {self.reason}" if self.reason else self.stage
+        return f"{outcome} (at the end)" if self.at_end else outcome
+
     def as_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
         return {
@@ -99,3 +106,4 @@ class Step:
     observation: Observation
     readings: list[Reading] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+    is_closing: bool = False  # the input has ended: this repeats the last frame, with the final alerts

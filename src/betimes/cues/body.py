@@ -25,6 +25,10 @@ def distance(a: Point, b: Point) -> float:
     return math.hypot(a.x - b.x, a.y - b.y)
 
 
+def ramp(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0.0), 1.0)
+
+
 def tilt(lower: Point, upper: Point) -> float:
     """Degrees from straight up: 90 is level, 180 upside down."""
     return math.degrees(math.atan2(abs(upper.x - lower.x), lower.y - upper.y))
@@ -67,6 +71,12 @@ class Body:
     @property
     def height(self) -> float:
         return max(self.bottom - self.top, 1.0)
+
+    @property
+    def lean(self) -> float:
+        """The torso's tilt, toward the camera too. The network overstates depth about twofold."""
+        reach = math.hypot(self.shoulders.x - self.hips.x, (self.shoulders.depth - self.hips.depth) / 2)
+        return math.degrees(math.atan2(reach, self.hips.y - self.shoulders.y))
 
     @property
     def apparent_stature(self) -> float:

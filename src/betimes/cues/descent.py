@@ -1,75 +1,199 @@
 """Cues of a body going down, and of what it does afterwards."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from betimes.cues.body import Body, Stature, distance, tilt
+from betimes.cues.body import Body, Stature, ramp, tilt
+from betimes.cues.stream import Cue, CueSet
 from betimes.cues.trail import Trail
 from betimes.types import Track
 
 _MEMORY = 3.0
+_QUICK, _STEADY = 0.2, 0.5  # seconds over which a rate is taken
+_FLOW_SHORTFALL = 1.5  # optical flow reads low on plain clothes and blur
+
+_MOTION = (
+    Cue("head_rate", high="head dropping fast"),
+    Cue("shoulders_quick", high="shoulders dropping fast"),
+    Cue("hips_quick", high="hips dropping fast"),
+    Cue("hips_rate", high="hips dropping fast"),
+    Cue("top_quick", high="head dropping fast"),
+    Cue("top_rate", high="head dropping fast"),
+    Cue("sinking_quick", high="body moving down fast"),
+    Cue("plunge_quick", high="whole body dropping"),
+    Cue("plunge_rate", high="whole body dropping"),
+    Cue("plunge_depth", high="a long drop within a second"),
+    Cue("speeding_up", high="drop speeding up"),
+    Cue("acceleration", high="drop speeding up"),
+    Cue("folding_rate", high="body losing height fast"),
+    Cue("tipping_rate", high="torso tipping"),
+    Cue("flattening_rate", high="outline turning flat"),
+    Cue("sideways_quick", high="lurching sideways"),
+    Cue("activity", high="moving abruptly"),
+    Cue("off_balance", high="weight no longer over the feet"),
+)
+_POSTURE = (
+    Cue("torso_lean", high="torso far from upright"),
+    Cue("torso_tilt", high="torso far from upright"),
+    Cue("legs_tilt", high="legs not under the body"),
+    Cue("body_tilt", high="whole body tilted"),
+)
+_AFTERMATH = (
+    Cue("height", low="body low"),
+    Cue("head_over_hips", low="head level with the hips"),
+    Cue("hips_over_feet", low="hips as low as the feet"),
+    Cue("hips_over_floor", low="hips at floor level"),
+    Cue("top_over_floor", low="whole body near the floor"),
+    Cue("drop_held", high="staying down"),
+    Cue("drop_share", high="most of their height lost"),
+    Cue("top_drop", high="head far below where it was"),
+    Cue("hips_drop", high="hips far below where they were"),
+    Cue("height_lost", high="most of their height lost"),
+    Cue("tipped", high="torso tipped over"),
+    Cue("abruptness", high="went down in one movement"),
+    Cue("flatness_before", low="was upright just before"),
+    Cue("rising", low="not getting up"),
+    Cue("restlessness", low="lying still"),
+)
+# The largest value that a cue of the rest of the name took within the memory.
+_PEAKS = (
+    Cue("peak_top_rate", high="head dropped fast"),
+    Cue("peak_folding_rate", high="lost height fast"),
+    Cue("peak_sinking_quick", high="went down fast"),
+    Cue("peak_hips_quick", high="hips dropped fast"),
+    Cue("peak_hips_rate", high="hips dropped fast"),
+    Cue("peak_plunge_quick", high="went down fast"),
+    Cue("peak_plunge_rate", high="went down fast"),
+    Cue("peak_plunge_depth", high="a long drop within a second"),
+    Cue("peak_sinking_when_low", high="hit the floor at speed"),
+    Cue("peak_sinking_when_flat", high="hit the floor at speed"),
+    Cue("peak_activity_when_low", high="hit the floor at speed"),
+    Cue("peak_top_when_flat", high="hit the floor at speed"),
+    Cue("peak_flattening_rate", high="outline turned flat fast"),
+    Cue("peak_tipping_rate", high="torso tipped fast"),
+    Cue("peak_sideways_quick", high="lurched sideways"),
+    Cue("peak_activity", high="moved abruptly"),
+)
+_REMEMBERED = [cue.name.removeprefix("peak_") for cue in _PEAKS] + ["top_depth"]
+_SINKING, _ACTIVITY = _REMEMBERED.index("sinking_quick"), _REMEMBERED.index("activity")
 
 
-def ramp(x, a, b):
-    return min(max((x - a) / (b - a), 0.0), 1.0)
+class _Place(NamedTuple):
+    """Signals that grow as a body goes down: lengths, then two angles."""
+
+    top: float
+    head: float
+    shoulders: float
+    hips: float
+    bottom: float
+    shortness: float
+    sunk: float  # optical flow, summed
+    slid: float
+    lean: float
+    flatness: float
 
 
-class DescentCues:
+class _DescentMeter:
     def __init__(self) -> None:
         self._stature = Stature()
-        self._places = Trail(11, _MEMORY)
-        self._speeds = Trail(23, _MEMORY)
-        self._time = None
+        self._places = Trail(len(_Place._fields), _MEMORY)
+        self._motions = Trail(len(_REMEMBERED), _MEMORY)
+        self._time: float | None = None
         self._sunk = self._slid = 0.0
 
-    def update(self, time, track):
-        body = Body.of(track)
+    def update(self, time: float, tracks: Sequence[Track]) -> dict[str, float]:
+        body = Body.of(tracks[0])
         elapsed = 0.0 if self._time is None else min(time - self._time, 0.5)
         self._time = time
-        h = self._stature.update(body, elapsed)
+        stature = self._stature.update(body, elapsed)
         if not math.isnan(body.flow_y):
             self._sunk += (body.flow_down if body.flow_y > 0 else body.flow_y) * elapsed
             self._slid += body.flow_x * elapsed
-        torso = tilt(body.hips, body.shoulders)
-        dz = body.shoulders.depth - body.hips.depth
-        torso3=math.degrees(math.atan2(math.hypot(body.shoulders.x - body.hips.x, dz * 0.5), body.hips.y - body.shoulders.y))
-        head = body.head.y
-        top = body.top
-        mid = (body.top + body.bottom) / 2
-        shape = math.degrees(math.atan2(body.width, body.height))
-        now = np.array([head, body.shoulders.y, body.hips.y, top, self._sunk, body.bottom, -body.height, self._slid, body.ankles.y, torso3, shape])
+        flatness = math.degrees(math.atan2(body.width, body.height))
+        heights = body.top, body.head.y, body.shoulders.y, body.hips.y, body.bottom, -body.height
+        now = np.array([*heights, self._sunk, self._slid, body.lean, flatness])
         self._places.add(time, now)
-        unit = np.array([h] * 9 + [1, 1])
-        names = "head shoulders hips top flow bottom shrink slide ankles torso shape".split()
-        quick = self._places.rate(0.2) / unit
-        half = self._places.rate(0.5) / unit
-        quick[7], half[7] = abs(quick[7]), abs(half[7])
-        d1 = (now - self._places.lowest(1.0)) / unit
-        d3 = (now - self._places.lowest(_MEMORY)) / unit
-        activity = math.hypot(body.flow_x, body.flow_y) / h
-        self._speeds.add(time, np.array([quick[4], quick[2], half[0], half[2], half[3], half[4], d1[3], d1[4], half[9], activity, quick[7],
-            min(quick[3], 1.5 * quick[4]), min(half[3], 1.5 * half[4]), min(d1[3], 1.5 * d1[4]),
-            quick[4] * ramp(d3[3], .3, .55), quick[4] * ramp(shape, 35, 55), activity * ramp(d3[3], .3, .55), half[10], quick[1] * ramp(d3[3], .3, .55), min(half[6], 2*half[3]), half[3], min(half[1], half[3]), quick[3] * ramp(shape, 35, 55)*ramp(activity,.1,.3)]))
-        peak = self._speeds.highest(_MEMORY)
-        acc = self._speeds.rate(0.25)
-        was = self._places.when_lowest(3, _MEMORY); floor = was[5]
-        out = {}
-        for k, v in (("q", quick), ("h", half), ("d1", d1), ("d3", d3)):
-            out.update({f"{k}_{n}": x for n, x in zip(names, v.tolist())})
-        out.update({f"p_{n}": x for n, x in zip("qflow qhips head hips top flow d1top d1flow torso act slide qboth hboth dboth impact impact2 impact3 shape impact4 shrink top2 upper impact5".split(), peak.tolist())})
-        out.update(
-            q_both=min(quick[3], 1.5 * quick[4]), h_both=min(half[3], 1.5 * half[4]), d1_both=min(d1[3], 1.5 * d1[4]), d3_both=min(d3[3], 1.5 * d3[4]),
-            h_shr=min(half[6], 2*half[3]), d3_shr=min(d3[6], 2*d3[3]), share=(top - was[3]) / max(-was[6], .3*h), hshare=(head - was[3]) / max(-was[6], .3*h), low=-self._places.lowest(.5)[6]/h, held=(self._places.lowest(.5)[3]-was[3])/h, headhip=(body.hips.y-head)/h, abrupt=peak[6] / max(d3[3], .3), speedup=quick[4] - half[4], acc=acc[0], act=activity, calm=self._speeds.mean(0.6)[9], vflow=body.flow_y / h,
-            rise=(self._places.highest(1.5)[3] - top) / h,
-            torso=torso, shape=shape, tall=body.height / h,
-            torso3=torso3,
-            torsoup=(body.hips.y - body.shoulders.y) / h,
-            thigh=tilt(body.knees, body.hips), shin=tilt(body.ankles, body.knees), legs=tilt(body.ankles, body.hips), axis=tilt(body.ankles, body.shoulders),
-            headlev=(body.bottom - head) / h, hiplev=(body.bottom - body.hips.y) / h,
-            headfloor=(floor - head) / h, hipfloor=(floor - body.hips.y) / h, topfloor=(floor - top) / h, botfloor=(floor - body.bottom) / h,
-            offbal=abs((body.shoulders.x + body.hips.x) / 2 - body.ankles.x) / h,
-            hipoff=abs(body.hips.x - body.ankles.x) / h,
-            fold=distance(body.shoulders, body.ankles) / h,
-        )
-        return out
+
+        units = np.array([stature] * 8 + [1, 1])
+        changes = [self._places.rate(_QUICK), self._places.rate(_STEADY)]
+        changes += [now - self._places.lowest(1.0), now - self._places.lowest(_MEMORY)]
+        quick, steady, second, dropped = map(_Place._make, (changes / units).tolist())
+        cues = _motion(body, stature, quick, steady, second) | _posture(body, stature, flatness)
+        low, flat = ramp(dropped.top, 0.3, 0.55), ramp(flatness, 35, 55)
+        cues |= {
+            "sinking_when_low": quick.sunk * low,
+            "sinking_when_flat": quick.sunk * flat,
+            "activity_when_low": cues["activity"] * low,
+            "top_when_flat": quick.top * flat * ramp(cues["activity"], 0.1, 0.3),
+        }
+        self._motions.add(time, np.array([cues[name] for name in _REMEMBERED]))
+        peaks = self._motions.highest(_MEMORY).tolist()
+        cues |= {f"peak_{name}": peak for name, peak in zip(_REMEMBERED, peaks, strict=True)}
+        cues |= {
+            "acceleration": self._motions.rate(0.25)[_SINKING],
+            "restlessness": self._motions.mean(0.6)[_ACTIVITY],
+            "abruptness": cues["peak_top_depth"] / max(dropped.top, 0.3),
+        }
+        return cues | self._aftermath(body, stature, dropped)
+
+    def _aftermath(self, body: Body, stature: float, dropped: _Place) -> dict[str, float]:
+        """The body now, against the moment when it stood tallest."""
+        tallest = _Place._make(self._places.when_lowest(0, _MEMORY).tolist())
+        lately = _Place._make(self._places.lowest(0.5).tolist())
+        return {
+            "height": -lately.shortness / stature,
+            "hips_over_floor": (tallest.bottom - body.hips.y) / stature,
+            "top_over_floor": (tallest.bottom - body.top) / stature,
+            "drop_held": (lately.top - tallest.top) / stature,
+            "drop_share": (body.top - tallest.top) / max(-tallest.shortness, 0.3 * stature),
+            "top_drop": dropped.top,
+            "hips_drop": dropped.hips,
+            "height_lost": min(dropped.shortness, 2 * dropped.top),
+            "tipped": dropped.lean,
+            "flatness_before": tallest.flatness,
+            "rising": (self._places.highest(1.5)[0] - body.top) / stature,
+        }
+
+
+def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _Place) -> dict[str, float]:
+    # A box that jumps while no pixel moves is a tracking error, so a plunge needs both.
+    return {
+        "head_rate": steady.head,
+        "shoulders_quick": quick.shoulders,
+        "hips_quick": quick.hips,
+        "hips_rate": steady.hips,
+        "top_quick": quick.top,
+        "top_rate": steady.top,
+        "top_depth": second.top,
+        "sinking_quick": quick.sunk,
+        "plunge_quick": min(quick.top, _FLOW_SHORTFALL * quick.sunk),
+        "plunge_rate": min(steady.top, _FLOW_SHORTFALL * steady.sunk),
+        "plunge_depth": min(second.top, _FLOW_SHORTFALL * second.sunk),
+        "speeding_up": quick.sunk - steady.sunk,
+        "folding_rate": min(steady.shortness, 2 * steady.top),  # hidden legs shorten a box too
+        "tipping_rate": steady.lean,
+        "flattening_rate": steady.flatness,
+        "sideways_quick": abs(quick.slid),
+        "activity": math.hypot(body.flow_x, body.flow_y) / stature,
+    }
+
+
+def _posture(body: Body, stature: float, flatness: float) -> dict[str, float]:
+    return {
+        "flatness": flatness,
+        "torso_lean": body.lean,
+        "torso_tilt": tilt(body.hips, body.shoulders),
+        "legs_tilt": tilt(body.ankles, body.hips),
+        "body_tilt": tilt(body.ankles, body.shoulders),
+        "off_balance": abs((body.shoulders.x + body.hips.x) / 2 - body.ankles.x) / stature,
+        "head_over_hips": (body.hips.y - body.head.y) / stature,
+        "hips_over_feet": (body.bottom - body.hips.y) / stature,
+    }
+
+
+FALLING = _MOTION + _POSTURE
+FALLEN = _POSTURE + _AFTERMATH + _PEAKS
+DESCENT = CueSet("descent", (*_MOTION, *FALLEN, Cue("flatness", high="outline flat")), _DescentMeter)

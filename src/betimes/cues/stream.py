@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 from typing import Literal, NamedTuple, Protocol
 
@@ -29,6 +30,12 @@ class Cue(NamedTuple):
         """A cue with words for one end only can speak for an event only at that end."""
         return bool(self.high) - bool(self.low)
 
+    def say(self, level: float) -> str:
+        """Words for a level from 0, the lowest term, to 1."""
+        if self.direction:
+            return self.high or self.low
+        return self.low if level < 0.4 else self.high if level > 0.6 else f"{self.name.replace('_', ' ')} middling"
+
 
 class Meter(Protocol):
     def update(self, time: float, tracks: Sequence[Track]) -> dict[str, float]:
@@ -41,6 +48,10 @@ class CueSet:
     cues: tuple[Cue, ...]
     meter: Callable[[], Meter]
     actors: Literal[1, 2] = 1
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [cue.name for cue in self.cues]
 
 
 @dataclass
@@ -65,7 +76,7 @@ class CueStream:
             if not latest or time - latest.time >= _REFRESH_SECONDS or any(track.measured for track in tracks):
                 meter = latest.meter if latest else self._set.meter()
                 named = meter.update(time, tracks)
-                latest = Measurement(time, np.array([named[cue.name] for cue in self._set.cues]), meter)
+                latest = Measurement(time, np.array([named[name] for name in self._set.names]), meter)
             in_view[subject] = latest
         recent = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}
         self._latest = recent | in_view

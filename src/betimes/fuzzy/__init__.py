@@ -24,6 +24,7 @@ from betimes.fuzzy.implications import (
 )
 from betimes.fuzzy.products import (
     STRUCTURES,
+    WEIGHTED_STRUCTURES,
     Structure,
     infer,
     interval,
@@ -37,6 +38,7 @@ from betimes.fuzzy.terms import FuzzyNumber, Partitions, QuantitySpace
 __all__ = [
     "IMPLICATIONS",
     "STRUCTURES",
+    "WEIGHTED_STRUCTURES",
     "FuzzyNumber",
     "Implication",
     "Partitions",

@@ -9,6 +9,7 @@ from betimes.fuzzy.implications import Degrees, Implication, kleene_dienes, luka
 
 Structure = Literal["harsh", "mean", "de-baets-kerre", "k7", "k9"]
 STRUCTURES: tuple[Structure, ...] = get_args(Structure)
+WEIGHTED_STRUCTURES = ("mean", "k7", "k9")  # the others take a minimum
 
 
 def sub_product(
@@ -61,7 +62,7 @@ def infer(
     """Join degrees of implication (..., terms, columns) over the terms. `rows` is (..., terms, 1)."""
     if structure not in STRUCTURES:
         raise ValueError(f"unknown structure {structure!r}; choose from {', '.join(STRUCTURES)}")
-    if structure in ("harsh", "de-baets-kerre"):
+    if structure not in WEIGHTED_STRUCTURES:
         if weights is not None:
             raise ValueError(f"the {structure} structure takes a minimum, which has no weights")
         joined = implied.min(axis=-2)

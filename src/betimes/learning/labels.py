@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from betimes.files import read_text
 from betimes.types import BetimesError
 from betimes.video.reader import find_videos
 
@@ -68,19 +69,8 @@ def _folder_rows(folder: Path) -> Iterator[_Row]:
 
 
 def _csv_rows(file: Path) -> Iterator[_Row]:
-    header, delimiter = None, ","
     lines = io.StringIO(read_text(file))
-    skipped = 0
-    for skipped, line in enumerate(lines, 1):  # noqa: B007
-        for delimiter in ",;\t":
-            names = [_name(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-            if {"video", "label"} <= set(names):
-                header = names
-                break
-        if header:
-            break
-    if not header:
-        raise BetimesError(f"{file}: no header line; it should read {','.join(_COLUMNS)}")
+    skipped, header, delimiter = _find_header(lines, file)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         cells = [cell.strip() for cell in cells]
@@ -96,13 +86,15 @@ def _csv_rows(file: Path) -> Iterator[_Row]:
         yield _Row(where, row["video"], event, _name(row["group"]))
 
 
-def read_text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise BetimesError(f"{file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BetimesError(f"{file}: not UTF-8 text; save it as UTF-8") from None
+def _find_header(lines: Iterable[str], file: Path) -> tuple[int, list[str], str]:
+    """Its line number, names and delimiter. A spreadsheet may put a title above it."""
+    for number, line in enumerate(lines, 1):
+        for delimiter in ",;\t":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            names = [_name(cell) for cell in cells]
+            if {"video", "label"} <= set(names):
+                return number, names, delimiter
+    raise BetimesError(f"{file}: no header line; it should read {','.join(_COLUMNS)}")
 
 
 def _name(text: str) -> str:

@@ -12,9 +12,9 @@ from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
 from betimes.report.plots import Line, Plot
 from betimes.types import Alert, Frame, InputError, Step
+from betimes.video.reader import ANNOTATED_SUFFIX
 from betimes.video.writer import ClipWriter
 
-ANNOTATED_SUFFIX = ".annotated.mp4"
 _CURVE_BEFORE, _CURVE_AFTER = 3.0, 10.0
 _STILL_EVERY = 0.5
 

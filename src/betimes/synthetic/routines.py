@@ -67,6 +67,7 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     "lie on one side": (STAND, [(KNEEL, 1.1, 2), (ALL_FOURS, 0.6, 1.2), (ON_SIDE, 1.1, 2)]),
     "go to bed": (STAND, [(SIT, 0.9, 1.6), (SIT, 0.1, 1), (ON_SIDE._replace(lift=_BED_HEIGHT), 0.9, 2)]),
     "lie back in bed": (SIT, [(KNEES_UP._replace(lift=_BED_HEIGHT), 0.9, 2)]),
+    "turn over": (SUPINE, [(KNEES_UP, 0.4, 1), (SUPINE, 0.25, 0.8), (KNEES_UP._replace(roll=60), 0.5, 1)]),
     "get up": (PRONE, [(ALL_FOURS, 0.7, 1.5), (SQUAT, 0.6, 1.2), (STAND, 0.6, 1.5)]),
     "jump": (STAND, [(PERCH, 0.3, 0.4), (STAND._replace(lift=0.2), 0.3, 0.35), (PERCH, 0.25, 0.35), (STAND, 0.3, 0.5)]),
     "walk out of view": (WALK, [(WALK, 2, 3.5)]),

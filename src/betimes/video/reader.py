@@ -13,6 +13,7 @@ VIDEO_SUFFIXES = frozenset(
     ".3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts "
     ".ogv .ts .webm .wmv".split()
 )
+ANNOTATED_SUFFIX = ".annotated.mp4"  # our own output, which a folder's next scan must not take for footage
 # FFmpeg offers text and still pictures as "video" through these.
 _NOT_VIDEO_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf", "image2", "png_pipe", "bmp_pipe"})
 _ASSUMED_RATE = 25
@@ -27,7 +28,8 @@ def find_videos(path: str) -> list[str]:
     found = sorted(
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in VIDEO_SUFFIXES and not file.name.startswith(".") and not file.is_dir()
+        if file.suffix.lower() in VIDEO_SUFFIXES and not file.is_dir()
+        if not file.name.startswith(".") and not file.name.endswith(ANNOTATED_SUFFIX)
     )
     if not found:
         raise InputError(f"{path}: no video files in this folder")

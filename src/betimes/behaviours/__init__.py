@@ -1,0 +1,1 @@
+"""Cues to memberships, and memberships to incidents."""

@@ -1,0 +1,222 @@
+"""Turn one kind's memberships into incidents: early, then confirmed or withdrawn, then ended."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from betimes.cues.stream import FORGET_SECONDS, Subject
+from betimes.types import Alert, Observation, Stage
+
+_PATIENCE_SECONDS = 2.0  # from the last sign that it has begun, until it is withdrawn
+_REARM_SECONDS = 0.3
+_LOST_SECONDS = 0.5
+_SURE_START = 0.9  # a start this clear stands, if the input ends before there is more to see
+
+
+class Degree(NamedTuple):
+    membership: float
+    why: Callable[[], str]
+
+
+class Evidence(NamedTuple):
+    early: Degree
+    confirmed: Degree
+
+
+class Trigger(Protocol):
+    @property
+    def threshold(self) -> float: ...
+    @property
+    def hold(self) -> float: ...
+    @property
+    def monotone(self) -> bool: ...
+
+
+class Course(Protocol):
+    """How an incident of some kind goes on, and ends, once it has been opened."""
+
+    subject: Subject  # it may pass to another track
+
+    def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
+        """A reason and a why, for as long as the incident looks over."""
+
+    def covers(self, subject: Subject) -> bool:
+        """Whether what this subject does is part of this incident, rather than a new one."""
+
+
+class WhileSeen:
+    """The course of an action: it is over when it has not been seen for a moment."""
+
+    _PAUSE_SECONDS = 1.5
+
+    def __init__(self, subject: Subject, observation: Observation) -> None:
+        self.subject, self._active_at = subject, observation.time
+
+    def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
+        if is_active:
+            self._active_at = observation.time
+        if observation.time - self._active_at < self._PAUSE_SECONDS:
+            return None
+        if {track.id for track in observation.tracks}.issuperset(self.subject):
+            return "stopped", "the movement has stopped"
+        return "out of view", "no longer in view"
+
+    def covers(self, subject: Subject) -> bool:
+        return set(subject) == set(self.subject)
+
+
+@dataclass
+class _Gate:
+    """Whether a membership has stayed above its threshold for long enough."""
+
+    trigger: Trigger
+    membership: float = 0.0
+    since: float | None = None
+
+    def update(self, time: float, membership: float) -> None:
+        fell = self.trigger.monotone and membership < self.membership
+        self.membership = membership
+        if not self.is_above:
+            self.since = None
+        elif self.since is None or fell:
+            self.since = time
+
+    @property
+    def is_above(self) -> bool:
+        return self.membership >= self.trigger.threshold
+
+    def fires(self, time: float) -> bool:
+        return self.since is not None and time - self.since >= self.trigger.hold - 1e-9
+
+
+@dataclass
+class _Watch:
+    """What is known of one subject."""
+
+    early: _Gate
+    confirmed: _Gate
+    evidence: Evidence
+    seen_at: float = 0.0
+    active_at: float = -float("inf")
+    is_armed: bool = True  # False from an incident's start until the subject has been calm after it
+
+    @property
+    def is_active(self) -> bool:
+        return self.early.is_above or self.confirmed.is_above
+
+
+@dataclass
+class _Incident:
+    id: str
+    course: Course
+    watch: _Watch
+    begun_at: float  # the last sign that it has begun
+    clearest_start: Degree
+    is_confirmed: bool = False
+
+
+@dataclass
+class Incidents:
+    source: str
+    kind: str
+    early: Trigger
+    confirmed: Trigger
+    new_course: Callable[[Subject, Observation], Course]
+    new_id: Callable[[str, float, Subject], str]
+    _watches: dict[Subject, _Watch] = field(default_factory=dict)
+    _open: dict[str, _Incident] = field(default_factory=dict)
+
+    def update(self, observation: Observation, evidence: Mapping[Subject, Evidence]) -> list[Alert]:
+        time = observation.time
+        self._watch(time, evidence)
+        alerts = [alert for incident in list(self._open.values()) for alert in self._advance(incident, observation)]
+        # The stronger first, since a pair is watched in both orders and makes one incident.
+        for subject in sorted(evidence, key=lambda subject: -evidence[subject].early.membership):
+            watch = self._watches[subject]
+            if any(incident.course.covers(subject) for incident in self._open.values()):
+                watch.is_armed = False
+            elif watch.is_armed and (watch.early.fires(time) or watch.confirmed.fires(time)):
+                alerts.append(self._begin(subject, watch, observation))
+        return alerts
+
+    def finish(self, time: float) -> list[Alert]:
+        """The input has ended: decide what is undecided on what was seen, and close everything."""
+        alerts = []
+        for incident in list(self._open.values()):
+            if not incident.is_confirmed:
+                alerts.append(self._decide_at_end(incident, time))
+            if incident.is_confirmed:
+                alerts.append(self._end(incident, time, "input ended", "still open when the input ended"))
+        return alerts
+
+    def _decide_at_end(self, incident: _Incident, time: float) -> Alert:
+        if incident.watch.confirmed.is_above:
+            return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
+        if time - incident.begun_at < _LOST_SECONDS and incident.clearest_start.membership >= _SURE_START:
+            return self._confirm(incident, time, incident.clearest_start, at_end=True)
+        return self._withdraw(incident, time, at_end=True)
+
+    def _watch(self, time: float, evidence: Mapping[Subject, Evidence]) -> None:
+        self._watches = {s: w for s, w in self._watches.items() if time - w.seen_at < FORGET_SECONDS}
+        for subject, degrees in evidence.items():
+            if subject not in self._watches:
+                self._watches[subject] = _Watch(_Gate(self.early), _Gate(self.confirmed), degrees)
+            watch = self._watches[subject]
+            watch.evidence, watch.seen_at = degrees, time
+            watch.early.update(time, degrees.early.membership)
+            watch.confirmed.update(time, degrees.confirmed.membership)
+            if watch.is_active:
+                watch.active_at = time
+            watch.is_armed |= time - watch.active_at >= _REARM_SECONDS
+
+    def _begin(self, subject: Subject, watch: _Watch, observation: Observation) -> Alert:
+        time = observation.time
+        course = self.new_course(subject, observation)
+        incident = _Incident(self.new_id(self.kind, time, subject), course, watch, time, watch.evidence.early)
+        self._open[incident.id], watch.is_armed = incident, False
+        degree = watch.evidence.early if watch.early.is_above else watch.evidence.confirmed
+        return self._alert(incident, "early", time, degree.membership, degree.why())
+
+    def _advance(self, incident: _Incident, observation: Observation) -> Iterator[Alert]:
+        time, course = observation.time, incident.course
+        watches = [watch for subject, watch in self._watches.items() if set(subject) == set(course.subject)]
+        in_view = [watch for watch in watches if watch.seen_at == time]
+        watch = incident.watch = max(in_view, key=lambda watch: watch.confirmed.membership, default=incident.watch)
+        over = course.follow(observation, any(watch.is_active for watch in in_view))
+        if incident.is_confirmed:
+            if over:
+                yield self._end(incident, time, *over)
+            return
+        if any(watch.early.is_above for watch in in_view):
+            incident.begun_at = time
+            incident.clearest_start = max(incident.clearest_start, watch.evidence.early, key=lambda d: d.membership)
+        # Someone who drops out of sight is judged on how they last looked.
+        if watch.confirmed.fires(time) if in_view else watch.confirmed.is_above:
+            if in_view or time - watch.seen_at >= _LOST_SECONDS:
+                yield self._confirm(incident, time, watch.evidence.confirmed)
+        elif time - incident.begun_at > _PATIENCE_SECONDS and not watch.confirmed.is_above:
+            yield self._withdraw(incident, time)
+
+    def _confirm(self, incident: _Incident, time: float, degree: Degree, at_end: bool = False) -> Alert:
+        incident.is_confirmed = True
+        return self._alert(incident, "confirmed", time, degree.membership, degree.why(), at_end=at_end)
+
+    def _withdraw(self, incident: _Incident, time: float, at_end: bool = False) -> Alert:
+        return self._end(incident, time, "withdrawn", "what followed did not bear it out", at_end)
+
+    def _end(self, incident: _Incident, time: float, reason: str, why: str, at_end: bool = False) -> Alert:
+        del self._open[incident.id]
+        return self._alert(incident, "ended", time, incident.watch.confirmed.membership, why, reason, at_end)
+
+    def _alert(
+        self,
+        incident: _Incident,
+        stage: Stage,
+        time: float,
+        membership: float,
+        why: str,
+        reason: str | None = None,
+        at_end: bool = False,
+    ) -> Alert:
+        subject = incident.course.subject
+        return Alert(incident.id, self.source, self.kind, stage, time, subject, membership, why, reason, at_end)

@@ -1,0 +1,94 @@
+"""The weighted BK sub-product of a subject's cues and a table, frame by frame."""
+
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+from scipy.special import expit
+
+from betimes import fuzzy
+from betimes.behaviours.model import Inference, Table
+from betimes.cues.sets import CUE_SETS
+from betimes.types import Floats
+
+_LEAST_SEEN = 0.3  # of a column's weight must rest on known cues
+_REASONS, _LEAST_REASON = 3, 0.3  # how many to give, and how strong against the first
+
+
+def join(implied: Floats, r: Floats, s: Floats, weights: Floats, inference: Inference) -> Floats:
+    """The product of each column, from its terms' implications. A minimum takes no weights."""
+    weighted = inference.structure in fuzzy.WEIGHTED_STRUCTURES
+    return fuzzy.infer(implied, r, s, inference.structure, weights if weighted else None)
+
+
+class Scorer:
+    """A table as arrays of (terms, columns). Detectors are numbered early, confirmed, early, ..."""
+
+    def __init__(self, table: Table) -> None:
+        cue_set = CUE_SETS[table.cues]
+        self._positions = [cue_set.names.index(name) for name in table.terms]
+        self._cues = [cue_set.cues[position] for position in self._positions]
+        self._partitions, self._inference = table.partitions, table.inference
+        detectors = [stage for action in table.actions for stage in (action.early, action.confirmed)]
+        columns = [column for detector in detectors for column in detector.columns]
+        self._bounds = [0, *accumulate(len(detector.columns) for detector in detectors)]
+        self._tau = [detector.tau for detector in detectors for _ in detector.columns]
+        self._midpoints = np.array([column.midpoint for column in columns])
+        self._gains = np.array([np.nan if column.gain is None else column.gain for column in columns])
+
+        cue_of_term = self._partitions.cue_of_term
+        self._s = np.ones((len(cue_of_term), len(columns)))  # a cue that a column omits is always implied
+        self._cue_weights, self._usual = np.zeros((2, len(self._cues), len(columns)))
+        for at, column in enumerate(columns):
+            for cue, name in enumerate(table.terms):
+                if row := column.rows.get(name):
+                    self._s[cue_of_term == cue, at] = row.s
+                    self._cue_weights[cue, at], self._usual[cue, at] = row.weight, row.usual
+        self._weights = self._cue_weights[cue_of_term]
+        self._shares = self._cue_weights / self._cue_weights.sum(axis=0)
+
+    def new_memory(self) -> fuzzy.SpaceTime:
+        """The space-time implication of one subject, at the level of having seen nothing."""
+        implication = fuzzy.IMPLICATIONS[self._inference.implication]
+        nothing_seen = self._partitions.is_unknown[:, None].astype(float)
+        return fuzzy.SpaceTime(implication, self._tau, implication(nothing_seen, self._s))
+
+    def score(self, memory: fuzzy.SpaceTime, cues: Floats, elapsed: float) -> "Score":
+        values = cues[self._positions]
+        r = self._partitions(values)[:, None]
+        implied = memory(r, self._s, elapsed)
+        product = join(implied, r, self._s, self._weights, self._inference)
+        by_column = np.where(np.isnan(self._gains), product, expit(self._gains * (product - self._midpoints)))
+        by_column *= ~np.isnan(values) @ self._shares >= _LEAST_SEEN
+        return Score(np.maximum.reduceat(by_column, self._bounds[:-1]), by_column, r[:, 0], implied, self)
+
+    def explain(self, score: "Score", detector: int) -> str:
+        first, last = list(pairwise(self._bounds))[detector]
+        column = first + score.by_column[first:last].argmax()
+        cue_of_term = self._partitions.cue_of_term
+        term_counts = np.bincount(cue_of_term)
+        implied = np.bincount(cue_of_term, score.implied[:, column]) / term_counts
+        carried = self._cue_weights[:, column] * term_counts * (implied - self._usual[:, column])
+        reasons: dict[str, float] = {}
+        for cue in np.flatnonzero(carried > 0):
+            *known, unknown = score.r[cue_of_term == cue]
+            if not unknown:
+                phrase = self._cues[cue].say(np.argmax(known) / (len(known) - 1))
+                reasons[phrase] = reasons.get(phrase, 0.0) + carried[cue]
+        ranked = sorted(reasons, key=lambda phrase: -reasons[phrase])[:_REASONS]
+        strong = [phrase for phrase in ranked if reasons[phrase] >= _LEAST_REASON * reasons[ranked[0]]]
+        return "; ".join(strong) or "no single cue stands out"
+
+
+@dataclass(frozen=True)
+class Score:
+    """Memberships, with the degrees that they were computed from."""
+
+    memberships: Floats  # (detectors,)
+    by_column: Floats
+    r: Floats
+    implied: Floats
+    scorer: Scorer
+
+    def why(self, detector: int) -> str:
+        return self.scorer.explain(self, detector)

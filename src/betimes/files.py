@@ -1,0 +1,21 @@
+"""Read the text files that users give, and write theirs without losing the old one."""
+
+from pathlib import Path
+
+from betimes.types import BetimesError
+
+
+def read_text(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BetimesError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BetimesError(f"{file}: not UTF-8 text; save it as UTF-8") from None
+
+
+def write_text(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    scratch = file.with_name(f".{file.name}.part")
+    scratch.write_text(text, encoding="utf-8")
+    scratch.replace(file)

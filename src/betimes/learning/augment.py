@@ -1,0 +1,32 @@
+"""Altered copies of observations, for variety that the footage lacks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from betimes.types import Observation, Track
+
+
+def at_speed(observations: Sequence[Observation], speed: float) -> list[Observation]:
+    """Time is divided by `speed`. A negative one plays backwards."""
+    in_order = observations if speed > 0 else reversed(observations)
+    retimed = (replace(observation, time=observation.time / speed) for observation in in_order)
+    return _altered(retimed, lambda track: replace(track, flow=(track.flow * speed)[:: 1 if speed > 0 else -1]))
+
+
+def without_joints(observations: Iterable[Observation], rows: slice | list[int] = slice(None)) -> list[Observation]:
+    def hide(track: Track) -> Track:
+        joints = track.joints.copy()
+        joints[rows] = np.nan
+        return replace(track, joints=joints)
+
+    return _altered(observations, hide)
+
+
+def only(observations: Iterable[Observation], ids: Sequence[int]) -> list[Observation]:
+    return [replace(seen, tracks=tuple(track for track in seen.tracks if track.id in ids)) for seen in observations]
+
+
+def _altered(observations: Iterable[Observation], alter: Callable[[Track], Track]) -> list[Observation]:
+    return [replace(observation, tracks=tuple(map(alter, observation.tracks))) for observation in observations]

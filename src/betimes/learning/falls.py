@@ -1,0 +1,216 @@
+"""The recipe for `fall`: which frames teach what, and where the thresholds go."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from betimes.behaviours.model import Action, Detector, Inference, Table
+from betimes.behaviours.scorer import Scorer
+from betimes.cues.descent import DESCENT, FALLEN, FALLING
+from betimes.cues.stream import Cue
+from betimes.learning import augment
+from betimes.learning.columns import fit_columns, place_terms
+from betimes.learning.observe import ObservedClip
+from betimes.learning.series import Series, measure
+from betimes.learning.thresholds import centred, cheapest_threshold
+from betimes.synthetic import routines
+from betimes.synthetic.tracks import observe_routine, random_camera
+from betimes.types import BetimesError, Floats, Observation
+
+FALL = "fall"
+
+_TERMS, _SMOOTHNESS = 7, 10.0
+_FALL_WEIGHT, _MOST_CALM_FRAMES, _DULL_STRIDE = 10.0, 200, 8
+_SIMULATED_EACH = 40  # clips of each way to fall, and of each other activity
+_SPEEDS = (1.2, 0.85)
+_GENTLE_SPEED = 0.36  # a fall this slow is lying down
+_FLAT_DEGREES = 42
+
+Span = tuple[float, float]
+
+
+class _Stage(NamedTuple):
+    cues: Sequence[Cue]
+    tau: float
+    hold: float
+    miss_cost: float  # against one clip with a false alarm
+    views: tuple[str, ...]
+
+
+_EARLY = _Stage(FALLING, tau=0.05, hold=0.0, miss_cost=5.0, views=("",))
+_CONFIRMED = _Stage(FALLEN, tau=0.35, hold=0.0, miss_cost=4.0, views=("lying along the view, ", "lying across the view, "))
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One person's cues, and each of their falls as its start, fastest moment and end."""
+
+    series: Series
+    falls: list[tuple[float, float, float]] = field(default_factory=list)
+    weight: float = 1.0
+
+    def frames(self, stage: _Stage) -> tuple[list[Floats], Floats]:
+        """Masks: the positive frames of each fall, and the negative ones. Those between teach nothing."""
+        times = self.series.times
+        positives, negative = [], np.ones(len(times), bool)
+        for start, fastest, end in self.falls:
+            if stage is _EARLY:
+                positives.append((times >= max(start, fastest - 0.3)) & (times <= fastest + 0.15))
+                negative &= (times < start - 0.2) | (times > end + 1.5)
+            else:
+                positives.append((times >= fastest + 0.5) & (times <= fastest + 2.0))
+                negative &= times < fastest - 0.3
+        return positives, negative
+
+
+@dataclass(frozen=True)
+class FallExample:
+    """What one clip teaches."""
+
+    as_filmed: list[_Run]
+    altered: list[_Run]
+
+
+class FallRecipe:
+    def prepare(self, observed: ObservedClip) -> FallExample:
+        spans = [event.span for event in observed.clip.events if event.label == FALL]
+        return _example(observed.observations, spans)
+
+    def fit(self, examples: Sequence[FallExample], inference: Inference) -> Table:
+        if not any(run.falls for example in examples for run in example.as_filmed):
+            raise BetimesError("nobody was seen in any clip labelled fall")
+        examples = [*examples, *_simulated()]
+        runs = [run for example in examples for run in example.as_filmed + example.altered]
+        lessons = [_lesson(runs, stage) for stage in (_EARLY, _CONFIRMED)]
+        terms: dict[str, list[float]] = {}
+        for stage, (values, positive, weights) in zip((_EARLY, _CONFIRMED), lessons, strict=True):
+            balanced = weights / np.where(positive, weights[positive].sum(), weights[~positive].sum())
+            for cue in stage.cues:
+                terms[cue.name] = place_terms(_cue(values, cue.name), balanced, _TERMS) or [0.0, 1.0]
+        early, confirmed = (
+            _detector(stage, terms, *lesson, inference)
+            for stage, lesson in zip((_EARLY, _CONFIRMED), lessons, strict=True)
+        )
+        action = Action(label=FALL, lasts="until-up", early=early, confirmed=confirmed)
+        table = Table(cues=DESCENT.name, inference=inference, terms=terms, actions=[action])
+        return _with_thresholds(table, examples)
+
+
+def _example(observations: list[Observation], spans: Sequence[Span | None], alter: bool = True) -> FallExample:
+    everyone = measure(observations, DESCENT)
+    runs = _fallers(everyone, spans) if spans else [_Run(series) for series in everyone]
+    if not alter:
+        return FallExample(runs, [])
+    altered = []
+    for run in runs:
+        alone = augment.only(observations, run.series.subject)
+        copies = [(augment.without_joints(alone), run.falls, 0.3)]
+        for speed in _SPEEDS:
+            falls = [(start / speed, fastest / speed, end / speed) for start, fastest, end in run.falls]
+            copies.append((augment.at_speed(alone, speed), falls, 0.5))
+        for start, _, end in run.falls:
+            fall = [seen for seen in alone if start - 1 <= seen.time <= end + 1.5]
+            copies += [(augment.at_speed(fall, _GENTLE_SPEED), [], 1.0), (augment.at_speed(fall, -1), [], 0.2)]
+        altered += [
+            _Run(series, falls, weight / 3.5) for copy, falls, weight in copies for series in measure(copy, DESCENT)
+        ]
+    return FallExample([replace(run, weight=1 / 3.5) for run in runs], altered)
+
+
+def _fallers(everyone: list[Series], spans: Sequence[Span | None]) -> list[_Run]:
+    """Sets mark a fall's onset differently, so each is anchored on the fastest drop in its span."""
+    runs = [_Run(series) for series in everyone]
+    for span in spans if everyone else ():
+        start, end = span or (0.0, np.inf)
+        drops = []
+        for run in runs:
+            times, values = run.series.times, run.series.values
+            free = (times >= start) & (times <= end + 0.2)
+            for _, taken, _ in run.falls:
+                free &= np.abs(times - taken) > 2.0
+            speed = np.nan_to_num(_cue(values, "sinking_quick") + _cue(values, "top_quick") / 2) * free
+            drops.append((speed.max(), float(times[speed.argmax()])))
+        speed, fastest = max(drops)
+        if speed > 0:
+            start, end = span or (fastest - 1.0, fastest + 0.5)
+            runs[drops.index((speed, fastest))].falls.append((start, fastest, end))
+    return [run for run in runs if run.falls]
+
+
+@cache
+def _simulated() -> list[FallExample]:
+    """Falls and their look-alikes from camera positions that no footage covers."""
+    return [_example(observations, spans, alter=False) for observations, spans in _simulated_clips()]
+
+
+def _simulated_clips() -> Iterator[tuple[list[Observation], list[Span]]]:
+    rng = np.random.default_rng(0)
+    for name in [*routines.FALLS, *routines.ACTIVITIES] * _SIMULATED_EACH:
+        routine = (routines.random_fall if name in routines.FALLS else routines.random_activity)(name, rng)
+        yield observe_routine(routine, random_camera(rng), rng), [routine.fall] if routine.fall else []
+
+
+def _lesson(runs: Sequence[_Run], stage: _Stage) -> tuple[Floats, Floats, Floats]:
+    """Rows of cues, whether each is positive, and its weight."""
+    parts = []
+    for run in runs:
+        values = run.series.values
+        positives, negative = run.frames(stage)
+        # Most frames show nobody going down, so a few of them stand for the rest.
+        is_dull = ~(_cue(values, "top_drop") > 0.1)
+        kept = np.where(is_dull, _DULL_STRIDE * (np.arange(len(values)) % _DULL_STRIDE == 1), 1)
+        weights = negative * kept * min(_MOST_CALM_FRAMES / max(negative.sum(), 1), 1.0)
+        positive = np.zeros(len(values), bool)
+        for frames in positives:
+            weights[frames], positive[frames] = _FALL_WEIGHT / max(frames.sum(), 1), True
+        parts.append((values[weights > 0], positive[weights > 0], run.weight * weights[weights > 0]))
+    values, positive, weights = map(np.concatenate, zip(*parts, strict=True))
+    return values, positive, weights
+
+
+def _detector(
+    stage: _Stage,
+    terms: dict[str, list[float]],
+    values: Floats,
+    positive: Floats,
+    weights: Floats,
+    inference: Inference,
+) -> Detector:
+    """Each column learns its own kind of positive frame against all the negative ones."""
+    has_skeleton = ~np.isnan(_cue(values, "torso_tilt"))
+    view = (_cue(values, "flatness") > _FLAT_DEGREES) * (len(stage.views) - 1)
+    kinds = list(product(range(len(stage.views)), (True, False)))
+    targets = np.column_stack([positive & (view == at) & (has_skeleton == skeleton) for at, skeleton in kinds])
+    used = values[:, [DESCENT.names.index(cue.name) for cue in stage.cues]]
+    fitted = fit_columns(stage.cues, terms, used, targets, weights[:, None] * (targets | ~positive[:, None]), _SMOOTHNESS)
+    columns = [
+        fitted.column(index, stage.views[at] + ("skeleton seen" if skeleton else "outline only"), inference)
+        for index, (at, skeleton) in enumerate(kinds)
+    ]
+    return Detector(threshold=0.5, tau=stage.tau, hold=stage.hold, columns=columns)
+
+
+def _with_thresholds(table: Table, examples: Sequence[FallExample]) -> Table:
+    scorer = Scorer(table)
+    scored = [[(run, run.series.memberships(scorer)) for run in example.as_filmed] for example in examples]
+    detectors = {}
+    for at, (name, stage) in enumerate((("early", _EARLY), ("confirmed", _CONFIRMED))):
+        falls, others = [], []
+        for clip in scored:
+            calm = []
+            for run, memberships in clip:
+                positives, negative = run.frames(stage)
+                falls += [memberships[frames, at].max() for frames in positives if frames.any()]
+                calm.append(memberships[negative, at].max(initial=0))
+            others.append(max(calm, default=0))
+        threshold = cheapest_threshold(np.array(falls), np.array(others), stage.miss_cost)
+        detectors[name] = centred(getattr(table.actions[0], name), threshold)
+    return table.model_copy(update={"actions": [table.actions[0].model_copy(update=detectors)]})
+
+
+def _cue(values: Floats, name: str) -> Floats:
+    return values[:, DESCENT.names.index(name)]

@@ -1,0 +1,57 @@
+"""Join the stages for one source. It sees one frame at a time, and never the future."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from betimes.behaviours.learned import LearnedBehaviour
+from betimes.behaviours.model import Table
+from betimes.cues.stream import Subject
+from betimes.perception.factory import Perception
+from betimes.types import Frame, InputError, Observation, Step
+from betimes.video.reader import VideoFile
+
+
+class Pipeline:
+    def __init__(self, source: str, tables: Sequence[Table]) -> None:
+        self._identity = Path(source).resolve()
+        self._behaviours = [LearnedBehaviour(table, source, self._incident_id) for table in tables]
+
+    def step(self, observation: Observation) -> Step:
+        step = Step(observation)
+        for behaviour in self._behaviours:
+            readings, alerts = behaviour.update(observation)
+            step.readings.extend(readings)
+            step.alerts.extend(alerts)
+        return step
+
+    def finish(self, last: Observation) -> Step:
+        alerts = [alert for behaviour in self._behaviours for alert in behaviour.finish(last.time)]
+        return Step(last, alerts=alerts, is_closing=True)
+
+    def _incident_id(self, kind: str, time: float, subject: Subject) -> str:
+        return hashlib.sha256(ascii((str(self._identity), kind, round(time, 3), subject)).encode()).hexdigest()[:12]
+
+
+def replay(source: str, observations: Iterable[Observation], tables: Sequence[Table]) -> Iterator[Step]:
+    pipeline, observation = Pipeline(source, tables), None
+    for observation in observations:
+        yield pipeline.step(observation)
+    if observation:
+        yield pipeline.finish(observation)
+
+
+def scan_video(video: VideoFile, perception: Perception, tables: Sequence[Table]) -> Iterator[tuple[Frame, Step]]:
+    """What was seen of a damaged video is decided as usual, before its error is raised."""
+    pipeline, tracker = Pipeline(video.name, tables), perception.new_tracker()
+    observation, damage = None, None
+    try:
+        for frame in video:
+            observation = tracker.update(frame)
+            yield frame, pipeline.step(observation)
+    except InputError as error:
+        damage = error
+    if observation:
+        yield frame, pipeline.finish(observation)
+    if damage:
+        raise damage
