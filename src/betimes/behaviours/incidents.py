@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 from betimes.cues.stream import FORGET_SECONDS, Subject
 from betimes.types import Alert, Observation, Stage
 
-_PATIENCE_SECONDS = 2.0  # from the last sign that it has begun, until it is withdrawn
+_PATIENCE_SECONDS = 3.0  # from the last sign that it has begun, until it is withdrawn
 _REARM_SECONDS = 0.3
 _LOST_SECONDS = 0.5
-_SURE_START = 0.9  # a start this clear stands, if the input ends before there is more to see
+_SURE_START, _TOO_SOON_SECONDS = 0.9, 1.0  # a start this clear stands, if the input ends this soon after it
 
 
 class Degree(NamedTuple):
@@ -152,7 +152,7 @@ class Incidents:
     def _decide_at_end(self, incident: _Incident, time: float) -> Alert:
         if incident.watch.confirmed.is_above:
             return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
-        if time - incident.begun_at < _LOST_SECONDS and incident.clearest_start.membership >= _SURE_START:
+        if time - incident.begun_at < _TOO_SOON_SECONDS and incident.clearest_start.membership >= _SURE_START:
             return self._confirm(incident, time, incident.clearest_start, at_end=True)
         return self._withdraw(incident, time, at_end=True)
 

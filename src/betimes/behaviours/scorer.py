@@ -9,6 +9,7 @@ from scipy.special import expit
 from betimes import fuzzy
 from betimes.behaviours.model import Inference, Table
 from betimes.cues.sets import CUE_SETS
+from betimes.cues.stream import SILENT
 from betimes.types import Floats
 
 _LEAST_SEEN = 0.3  # of a column's weight must rest on known cues
@@ -72,8 +73,8 @@ class Scorer:
         reasons: dict[str, float] = {}
         for cue in np.flatnonzero(carried > 0):
             *known, unknown = score.r[cue_of_term == cue]
-            if not unknown:
-                phrase = self._cues[cue].say(np.argmax(known) / (len(known) - 1))
+            phrase = self._cues[cue].say(np.argmax(known) / (len(known) - 1))
+            if not unknown and phrase != SILENT:
                 reasons[phrase] = reasons.get(phrase, 0.0) + carried[cue]
         ranked = sorted(reasons, key=lambda phrase: -reasons[phrase])[:_REASONS]
         strong = [phrase for phrase in ranked if reasons[phrase] >= _LEAST_REASON * reasons[ranked[0]]]

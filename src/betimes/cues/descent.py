@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from betimes.cues.body import Body, Stature, ramp, tilt
-from betimes.cues.stream import Cue, CueSet
+from betimes.cues.stream import SILENT, Cue, CueSet
 from betimes.cues.trail import Trail
-from betimes.types import Track
+from betimes.types import Observation, Track
 
-_MEMORY = 3.0
+_MEMORY = 4.0
 _QUICK, _STEADY = 0.2, 0.5  # seconds over which a rate is taken
 _FLOW_SHORTFALL = 1.5  # optical flow reads low on plain clothes and blur
 
@@ -40,6 +40,7 @@ _POSTURE = (
     Cue("torso_tilt", high="torso far from upright"),
     Cue("legs_tilt", high="legs not under the body"),
     Cue("body_tilt", high="whole body tilted"),
+    Cue("in_view", high=SILENT),
 )
 _AFTERMATH = (
     Cue("height", low="body low"),
@@ -48,17 +49,18 @@ _AFTERMATH = (
     Cue("hips_over_floor", low="hips at floor level"),
     Cue("top_over_floor", low="whole body near the floor"),
     Cue("drop_held", high="staying down"),
+    Cue("drop_held_long", high="staying down"),
     Cue("drop_share", high="most of their height lost"),
     Cue("top_drop", high="head far below where it was"),
     Cue("hips_drop", high="hips far below where they were"),
     Cue("height_lost", high="most of their height lost"),
     Cue("tipped", high="torso tipped over"),
     Cue("abruptness", high="went down in one movement"),
-    Cue("flatness_before", low="was upright just before"),
+    Cue("flatness_before", low=SILENT),
     Cue("rising", low="not getting up"),
     Cue("restlessness", low="lying still"),
 )
-# The largest value that a cue of the rest of the name took within the memory.
+# The largest value that a cue of the rest of the name took within the memory, if they are still down.
 _PEAKS = (
     Cue("peak_top_rate", high="head dropped fast"),
     Cue("peak_folding_rate", high="lost height fast"),
@@ -104,8 +106,8 @@ class _DescentMeter:
         self._time: float | None = None
         self._sunk = self._slid = 0.0
 
-    def update(self, time: float, tracks: Sequence[Track]) -> dict[str, float]:
-        body = Body.of(tracks[0])
+    def update(self, observation: Observation, tracks: Sequence[Track]) -> dict[str, float]:
+        time, body = observation.time, Body.of(tracks[0])
         elapsed = 0.0 if self._time is None else min(time - self._time, 0.5)
         self._time = time
         stature = self._stature.update(body, elapsed)
@@ -131,13 +133,16 @@ class _DescentMeter:
         }
         self._motions.add(time, np.array([cues[name] for name in _REMEMBERED]))
         peaks = self._motions.highest(_MEMORY).tolist()
-        cues |= {f"peak_{name}": peak for name, peak in zip(_REMEMBERED, peaks, strict=True)}
+        cues |= self._aftermath(body, stature, dropped)
+        still_down = ramp(cues["drop_share"], 0.1, 0.35)  # a jolt that they are up from tells nothing
+        cues |= {f"peak_{name}": peak * still_down for name, peak in zip(_REMEMBERED, peaks, strict=True)}
         cues |= {
             "acceleration": self._motions.rate(0.25)[_SINKING],
             "restlessness": self._motions.mean(0.6)[_ACTIVITY],
             "abruptness": cues["peak_top_depth"] / max(dropped.top, 0.3),
+            "in_view": _in_view(body, stature, observation.size),
         }
-        return cues | self._aftermath(body, stature, dropped)
+        return cues if cues["in_view"] > 0 else dict.fromkeys(cues, math.nan)
 
     def _aftermath(self, body: Body, stature: float, dropped: _Place) -> dict[str, float]:
         """The body now, against the moment when it stood tallest."""
@@ -148,6 +153,7 @@ class _DescentMeter:
             "hips_over_floor": (tallest.bottom - body.hips.y) / stature,
             "top_over_floor": (tallest.bottom - body.top) / stature,
             "drop_held": (lately.top - tallest.top) / stature,
+            "drop_held_long": (self._places.lowest(1.5)[0] - tallest.top) / stature,
             "drop_share": (body.top - tallest.top) / max(-tallest.shortness, 0.3 * stature),
             "top_drop": dropped.top,
             "hips_drop": dropped.hips,
@@ -179,6 +185,12 @@ def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _
         "sideways_quick": abs(quick.slid),
         "activity": math.hypot(body.flow_x, body.flow_y) / stature,
     }
+
+
+def _in_view(body: Body, stature: float, size: tuple[int, int]) -> float:
+    """0 for a scrap at the picture's edge: what is left of someone walking out looks like a body on the floor."""
+    to_edge = min(body.left, size[0] - body.right, size[1] - body.bottom) / stature
+    return max(ramp(to_edge, 0.1, 0.25), ramp(body.width * body.height / stature**2, 0.05, 0.25))
 
 
 def _posture(body: Body, stature: float, flatness: float) -> dict[str, float]:

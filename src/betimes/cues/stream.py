@@ -15,6 +15,7 @@ Subject = tuple[int, ...]  # track ids: one person, or an ordered pair
 
 _REFRESH_SECONDS = 0.2  # a body that is only carried over is still somewhere
 FORGET_SECONDS = 3.0
+SILENT = " "  # as a cue's words: it counts, but is a condition rather than a reason worth telling
 _PAIR_REACH = 2.5  # body lengths between the centres
 
 
@@ -38,7 +39,7 @@ class Cue(NamedTuple):
 
 
 class Meter(Protocol):
-    def update(self, time: float, tracks: Sequence[Track]) -> dict[str, float]:
+    def update(self, observation: Observation, tracks: Sequence[Track]) -> dict[str, float]:
         """Every cue of its set for one subject, from this moment and earlier ones. NaN is unknown."""
 
 
@@ -75,7 +76,7 @@ class CueStream:
             latest = self._latest.get(subject)
             if not latest or time - latest.time >= _REFRESH_SECONDS or any(track.measured for track in tracks):
                 meter = latest.meter if latest else self._set.meter()
-                named = meter.update(time, tracks)
+                named = meter.update(observation, tracks)
                 latest = Measurement(time, np.array([named[name] for name in self._set.names]), meter)
             in_view[subject] = latest
         recent = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}

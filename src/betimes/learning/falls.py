@@ -1,9 +1,8 @@
 """The recipe for `fall`: which frames teach what, and where the thresholds go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ _SIMULATED_EACH = 40  # clips of each way to fall, and of each other activity
 _SPEEDS = (1.2, 0.85)
 _GENTLE_SPEED = 0.36  # a fall this slow is lying down
 _FLAT_DEGREES = 42
+_KNEELING_HEIGHT, _KNEELING_DEGREES = 0.42, 50
 
 Span = tuple[float, float]
 
@@ -36,13 +36,33 @@ Span = tuple[float, float]
 class _Stage(NamedTuple):
     cues: Sequence[Cue]
     tau: float
-    hold: float
     miss_cost: float  # against one clip with a false alarm
-    views: tuple[str, ...]
+    kinds: Callable[[Floats], dict[str, Floats]]  # its columns, and which rows each is for
 
 
-_EARLY = _Stage(FALLING, tau=0.05, hold=0.0, miss_cost=5.0, views=("",))
-_CONFIRMED = _Stage(FALLEN, tau=0.35, hold=0.0, miss_cost=4.0, views=("lying along the view, ", "lying across the view, "))
+def _by_sight(values: Floats) -> dict[str, Floats]:
+    has_skeleton = ~np.isnan(_cue(values, "torso_tilt"))
+    return {"skeleton seen": has_skeleton, "outline only": ~has_skeleton}
+
+
+def _by_posture(values: Floats) -> dict[str, Floats]:
+    kneeling, across = _is_kneeling(values), _cue(values, "flatness") > _FLAT_DEGREES
+    sights = _by_sight(values)
+    kinds = {
+        f"lying {way} the view, {sight}": lying & seen & ~kneeling
+        for way, lying in (("along", ~across), ("across", across))
+        for sight, seen in sights.items()
+    }
+    # A half-height outline is more often someone half hidden, so kneeling needs the skeleton.
+    return kinds | {"kneeling or sitting": kneeling & sights["skeleton seen"]}
+
+
+def _is_kneeling(values: Floats) -> Floats:
+    return (_cue(values, "height") > _KNEELING_HEIGHT) & (_cue(values, "flatness") < _KNEELING_DEGREES)
+
+
+_EARLY = _Stage(FALLING, tau=0.05, miss_cost=1.5, kinds=_by_sight)
+_CONFIRMED = _Stage(FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture)
 
 
 @dataclass(frozen=True)
@@ -62,7 +82,9 @@ class _Run:
                 positives.append((times >= max(start, fastest - 0.3)) & (times <= fastest + 0.15))
                 negative &= (times < start - 0.2) | (times > end + 1.5)
             else:
-                positives.append((times >= fastest + 0.5) & (times <= fastest + 2.0))
+                # People crouch quickly on purpose too, but are soon up again.
+                wait = np.where(_is_kneeling(self.series.values), 1.5, 0.5)
+                positives.append((times >= fastest + wait) & (times <= fastest + 2.7))
                 negative &= times < fastest - 0.3
         return positives, negative
 
@@ -167,7 +189,8 @@ def _lesson(runs: Sequence[_Run], stage: _Stage) -> tuple[Floats, Floats, Floats
         positive = np.zeros(len(values), bool)
         for frames in positives:
             weights[frames], positive[frames] = _FALL_WEIGHT / max(frames.sum(), 1), True
-        parts.append((values[weights > 0], positive[weights > 0], run.weight * weights[weights > 0]))
+        used = (weights > 0) & ~np.isnan(values).all(axis=1)
+        parts.append((values[used], positive[used], run.weight * weights[used]))
     values, positive, weights = map(np.concatenate, zip(*parts, strict=True))
     return values, positive, weights
 
@@ -181,17 +204,12 @@ def _detector(
     inference: Inference,
 ) -> Detector:
     """Each column learns its own kind of positive frame against all the negative ones."""
-    has_skeleton = ~np.isnan(_cue(values, "torso_tilt"))
-    view = (_cue(values, "flatness") > _FLAT_DEGREES) * (len(stage.views) - 1)
-    kinds = list(product(range(len(stage.views)), (True, False)))
-    targets = np.column_stack([positive & (view == at) & (has_skeleton == skeleton) for at, skeleton in kinds])
+    kinds = stage.kinds(values)
+    targets = np.column_stack(list(kinds.values())) & positive[:, None]
     used = values[:, [DESCENT.names.index(cue.name) for cue in stage.cues]]
     fitted = fit_columns(stage.cues, terms, used, targets, weights[:, None] * (targets | ~positive[:, None]), _SMOOTHNESS)
-    columns = [
-        fitted.column(index, stage.views[at] + ("skeleton seen" if skeleton else "outline only"), inference)
-        for index, (at, skeleton) in enumerate(kinds)
-    ]
-    return Detector(threshold=0.5, tau=stage.tau, hold=stage.hold, columns=columns)
+    columns = [fitted.column(index, name, inference) for index, name in enumerate(kinds)]
+    return Detector(threshold=0.5, tau=stage.tau, columns=columns)
 
 
 def _with_thresholds(table: Table, examples: Sequence[FallExample]) -> Table:

@@ -52,6 +52,10 @@ FALLS: dict[str, list[Posture]] = {
     "slip": [WALK, BUCKLE, SIT_ON_FLOOR._replace(torso=-35)],
     "topple sideways": [STAND, Posture(10, -25, 15, roll=35, arms=30), ON_SIDE],
     "collapse": [STAND, SQUAT._replace(roll=20), Posture(45, -80, 60, roll=85, arms=50)],
+    "onto all fours": [WALK, Posture(40, -35, 30, arms=40), ALL_FOURS._replace(torso=70, thigh=-35)],
+    "legs give way": [WALK, SQUAT._replace(torso=65, shin=55)],
+    "land sitting": [STAND, BUCKLE, SIT_ON_FLOOR],
+    "off a chair onto the knees": [SIT, PERCH._replace(torso=60), ALL_FOURS],
     "off a chair forwards": [SIT, PERCH._replace(torso=65), PRONE],
     "off a chair sideways": [SIT, Posture(20, -70, 10, roll=88, arms=50)],
 }
@@ -61,6 +65,7 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     "stand up": (SIT, [(PERCH, 0.4, 1), (STAND, 0.4, 1), (WALK, 0.3, 0.5)]),
     "pick up": (WALK, [(BEND, 0.8, 1.5), (BEND, 0.1, 1.5), (STAND, 0.7, 1.5)]),
     "squat": (STAND, [(SQUAT, 0.9, 1.8), (SQUAT, 0.1, 2.5), (STAND, 0.8, 1.5)]),
+    "duck": (STAND, [(SQUAT._replace(torso=60), 0.5, 0.9), (SQUAT._replace(torso=60), 0.1, 1), (STAND, 0.5, 1.2)]),
     "tie a shoe": (SIT, [(SIT._replace(torso=70), 0.6, 1.4), (SIT._replace(torso=70), 0.3, 2), (SIT, 0.7, 1.4)]),
     "lie face down": (STAND, [(SQUAT, 0.9, 1.8), (ALL_FOURS, 0.7, 1.5), (PRONE, 1, 2)]),
     "lie on the back": (STAND, [(SQUAT, 0.9, 1.8), (SIT_ON_FLOOR, 0.8, 1.5), (SUPINE, 1.1, 2)]),
@@ -71,6 +76,7 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     "get up": (PRONE, [(ALL_FOURS, 0.7, 1.5), (SQUAT, 0.6, 1.2), (STAND, 0.6, 1.5)]),
     "jump": (STAND, [(PERCH, 0.3, 0.4), (STAND._replace(lift=0.2), 0.3, 0.35), (PERCH, 0.25, 0.35), (STAND, 0.3, 0.5)]),
     "walk out of view": (WALK, [(WALK, 2, 3.5)]),
+    "stroll out of view": (STAND, [(WALK, 0.3, 0.6), (WALK, 3, 5)]),
     "run out of view": (RUN, [(RUN, 1, 2)]),
 }
 
@@ -84,7 +90,7 @@ def random_fall(name: str, rng: np.random.Generator) -> Routine:
         for posture, share in zip(way_down, shares / shares.sum(), strict=True)
     ]
     rebound = way_down[-1]._replace(thigh=way_down[-1].thigh - rng.uniform(0, 30), arms=rng.uniform(0, 120))
-    return Routine(start, [_carry_on(start, rng), *moves, Move(rebound, 0.4), Move(way_down[-1], 2.0)])
+    return Routine(start, [_carry_on(start, rng), *moves, Move(rebound, 0.4), Move(way_down[-1], 2.6)])
 
 
 def random_activity(name: str, rng: np.random.Generator) -> Routine:

@@ -38,13 +38,16 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
     if not routine.fall and rng.random() < 0.4:
         _mistake_part_for_whole(joints, times, rng)
     legs_hidden = rng.random() < 0.15
-    observations = []
+    lingers = rng.uniform(0.1, 1.5)  # seconds for which a shadow holds the track of someone who has left
+    observations, xyxy, seen_at = [], np.zeros(4), -np.inf
     for time, points, flow, is_lost in zip(times, joints, flows, lost, strict=True):
-        xyxy = boxes.clipped(_outline(points), camera.size)
-        hidden = ((points[:, :2] < 0) | (points[:, :2] >= camera.size)).any(axis=1) | is_lost
+        outside = ((points[:, :2] < 0) | (points[:, :2] >= camera.size)).any(axis=1)
+        if not outside.all():
+            xyxy, seen_at = boxes.clipped(_outline(points, ~outside), camera.size), time
+        hidden = outside | is_lost | (outside.mean() > 0.7)
         hidden[ANKLES] |= legs_hidden
         points[hidden] = np.nan
-        tracks = (Track(1, xyxy, points, flow, True),) if boxes.extent(xyxy).min() > 10 else ()
+        tracks = (Track(1, xyxy, points, flow * (seen_at == time), True),) if time - seen_at < lingers else ()
         observations.append(Observation(float(time), camera.size, tracks))
     return observations
 
@@ -52,10 +55,11 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
 def _mistake_part_for_whole(joints: Floats, times: Floats, rng: np.random.Generator) -> None:
     """For a while the skeleton shrinks onto one part of the body, as it does behind furniture."""
     began = rng.uniform(0.5, times[-1])
-    wrong = (times > began) & (times < began + rng.uniform(0.2, 2.5))
+    wrong = (times > began) & (times < began + rng.uniform(0.2, 4.0))
     part = joints[wrong][:, rng.choice([SHOULDERS[0], KNEES[0], ANKLES[0]]), None]
     joints[wrong] = part + (joints[wrong] - part) * [rng.uniform(0.7, 1.3), rng.uniform(0.35, 0.7), 1]
 
 
-def _outline(joints: Floats) -> Floats:
-    return boxes.grown(np.concatenate([joints[:, :2].min(axis=0), joints[:, :2].max(axis=0)]), 0.07)
+def _outline(joints: Floats, in_view: Floats) -> Floats:
+    seen, margin = joints[in_view, :2], 0.07 * np.ptp(joints[:, :2], axis=0).max()
+    return np.concatenate([seen.min(axis=0) - margin, seen.max(axis=0) + margin])
