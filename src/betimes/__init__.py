@@ -25,11 +25,11 @@ def scan(
     kinds = detect.split(",") if isinstance(detect, str) else detect
     selection = Selection.of(load_model(Path(model)) if model else None, kinds)
     names, failures = find_videos(fspath(path)), []
-    perception = Perception.find()
+    perception = Perception.find(selection.perception)
     for name in names:
         try:
             with VideoFile(name) as video:
-                for _, step in scan_video(video, perception, selection.tables):
+                for _, step in scan_video(video, perception, selection.scorers):
                     yield from step.alerts
         except InputError as error:
             failures.append(str(error))

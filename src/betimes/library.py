@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from betimes.behaviours.model import Model, Table
+from betimes.behaviours.scorer import Scorer
 from betimes.files import read_text
 from betimes.types import BetimesError, PerceptionName
 
@@ -22,7 +23,7 @@ def shipped_model() -> Model:
 @dataclass(frozen=True)
 class Selection:
     perception: PerceptionName
-    tables: list[Table]
+    scorers: list[Scorer]
 
     @classmethod
     def of(cls, model: Model | None = None, detect: Sequence[str] = ()) -> Self:
@@ -30,21 +31,26 @@ class Selection:
         shipped = shipped_model()
         model = model or shipped
         own = model.labels
-        added = [kind for kind in shipped.labels if kind not in own and shipped.perception == model.perception]
+        added = [
+            kind for kind in shipped.labels if kind not in own and shipped.perception == model.perception
+        ]
         kinds = {" ".join(kind.split()).lower() for kind in detect} - {""}
         for kind in kinds.difference(own, added):
             if kind in shipped.labels:
-                raise BetimesError(f"{kind} needs skeletons, and this model uses {model.perception} perception")
+                raise BetimesError(
+                    f"{kind} needs skeletons, and this model uses {model.perception} perception"
+                )
             raise BetimesError(f"unknown kind {kind!r}; choose from {', '.join(added + own)}")
         kinds = kinds or {*added, *own}
         if model is not shipped and kinds.isdisjoint(own):
             kinds.update(own)
-        return cls(model.perception, _only(shipped, kinds.intersection(added)) + _only(model, kinds))
+        tables = _only(shipped, kinds.intersection(added)) + _only(model, kinds)
+        return cls(model.perception, [Scorer(table) for table in tables])
 
     @property
     def thresholds(self) -> dict[str, tuple[float, float]]:
         """The early and confirmed thresholds of each kind."""
-        actions = [action for table in self.tables for action in table.actions]
+        actions = [action for scorer in self.scorers for action in scorer.table.actions]
         return {action.label: (action.early.threshold, action.confirmed.threshold) for action in actions}
 
 

@@ -1,11 +1,11 @@
 """Join the stages for one source. It sees one frame at a time, and never the future."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from betimes.behaviours.learned import LearnedBehaviour
-from betimes.behaviours.model import Table
+from betimes.behaviours.learned import CueSource, LearnedBehaviour
+from betimes.behaviours.scorer import Scorer
 from betimes.cues.stream import Subject
 from betimes.perception.factory import Perception
 from betimes.types import Frame, InputError, Observation, Step
@@ -13,9 +13,15 @@ from betimes.video.reader import VideoFile
 
 
 class Pipeline:
-    def __init__(self, source: str, tables: Sequence[Table]) -> None:
+    def __init__(
+        self, source: str, scorers: Sequence[Scorer], cues: Mapping[str, CueSource] | None = None
+    ) -> None:
+        """`cues` holds, by the name of their set, any that were measured already."""
         self._identity = Path(source).resolve()
-        self._behaviours = [LearnedBehaviour(table, source, self._incident_id) for table in tables]
+        self._behaviours = [
+            LearnedBehaviour(scorer, source, self._incident_id, (cues or {}).get(scorer.table.cues))
+            for scorer in scorers
+        ]
 
     def step(self, observation: Observation) -> Step:
         step = Step(observation)
@@ -30,20 +36,29 @@ class Pipeline:
         return Step(last, alerts=alerts, is_closing=True)
 
     def _incident_id(self, kind: str, time: float, subject: Subject) -> str:
-        return hashlib.sha256(ascii((str(self._identity), kind, round(time, 3), subject)).encode()).hexdigest()[:12]
+        return hashlib.sha256(
+            ascii((str(self._identity), kind, round(time, 3), subject)).encode()
+        ).hexdigest()[:12]
 
 
-def replay(source: str, observations: Iterable[Observation], tables: Sequence[Table]) -> Iterator[Step]:
-    pipeline, observation = Pipeline(source, tables), None
+def replay(
+    source: str,
+    observations: Iterable[Observation],
+    scorers: Sequence[Scorer],
+    cues: Mapping[str, CueSource] | None = None,
+) -> Iterator[Step]:
+    pipeline, observation = Pipeline(source, scorers, cues), None
     for observation in observations:
         yield pipeline.step(observation)
     if observation:
         yield pipeline.finish(observation)
 
 
-def scan_video(video: VideoFile, perception: Perception, tables: Sequence[Table]) -> Iterator[tuple[Frame, Step]]:
+def scan_video(
+    video: VideoFile, perception: Perception, scorers: Sequence[Scorer]
+) -> Iterator[tuple[Frame, Step]]:
     """What was seen of a damaged video is decided as usual, before its error is raised."""
-    pipeline, tracker = Pipeline(video.name, tables), perception.new_tracker()
+    pipeline, tracker = Pipeline(video.name, scorers), perception.new_tracker()
     observation, damage = None, None
     try:
         for frame in video:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.integer[Any]]
 Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a mask
 Stage = Literal["early", "confirmed", "ended"]
 PerceptionName = Literal["pose", "silhouette"]
@@ -16,6 +18,8 @@ HEAD = [0, 1, 2, 3, 4]
 SHOULDERS, ELBOWS, WRISTS = [5, 6], [7, 8], [9, 10]
 HIPS, KNEES, ANKLES = [11, 12], [13, 14], [15, 16]
 JOINT_COUNT = 17
+OUTLINE_SIDE = 48
+FLOW_GRID = (32, 24)  # columns, rows
 
 
 class BetimesError(Exception):
@@ -41,6 +45,9 @@ class Track:
     joints: Floats  # (17, 3): x, y and depth from the hips; NaN where not seen
     flow: Floats  # (3, 2): x, y speed of the body's pixels: 20th percentile, mean, 80th; NaN if unknown
     measured: bool  # False when carried over from an earlier frame
+    # From silhouette perception alone:
+    parts: Floats | None = None  # (3, 4): the boxes of the head, the torso with the arms, and the legs
+    outline: Image | None = None  # (48, 48) booleans: the silhouette, stretched to fill `xyxy`
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Observation:
     time: float
     size: tuple[int, int]  # width, height
     tracks: tuple[Track, ...]
+    flow: Floats | None = None  # (24, 32, 2): x, y speed in each cell of the picture, where it was measured
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from betimes.types import Alert, Observation, Stage
 _PATIENCE_SECONDS = 3.0  # from the last sign that it has begun, until it is withdrawn
 _REARM_SECONDS = 0.3
 _LOST_SECONDS = 0.5
-_SURE_START, _TOO_SOON_SECONDS = 0.9, 1.0  # a start this clear stands, if the input ends this soon after it
+_SURE_START, _TOO_SOON_SECONDS = 0.9, 1.5  # a start this clear stands, if the input ends this soon after it
 
 
 class Degree(NamedTuple):
@@ -21,6 +21,7 @@ class Degree(NamedTuple):
 class Evidence(NamedTuple):
     early: Degree
     confirmed: Degree
+    others: tuple[int, ...] = ()  # whom the subject is doing it to
 
 
 class Trigger(Protocol):
@@ -57,12 +58,12 @@ class WhileSeen:
             self._active_at = observation.time
         if observation.time - self._active_at < self._PAUSE_SECONDS:
             return None
-        if {track.id for track in observation.tracks}.issuperset(self.subject):
+        if any(track.id == self.subject for track in observation.tracks):
             return "stopped", "the movement has stopped"
         return "out of view", "no longer in view"
 
     def covers(self, subject: Subject) -> bool:
-        return set(subject) == set(self.subject)
+        return subject == self.subject
 
 
 @dataclass
@@ -112,7 +113,12 @@ class _Incident:
     watch: _Watch
     begun_at: float  # the last sign that it has begun
     clearest_start: Degree
+    others: tuple[int, ...]
     is_confirmed: bool = False
+
+    def covers(self, subject: Subject, evidence: Evidence) -> bool:
+        """Each of a pair is watched, and what they do together is one incident."""
+        return self.course.covers(subject) or subject in self.others or self.course.subject in evidence.others
 
 
 @dataclass
@@ -129,11 +135,12 @@ class Incidents:
     def update(self, observation: Observation, evidence: Mapping[Subject, Evidence]) -> list[Alert]:
         time = observation.time
         self._watch(time, evidence)
-        alerts = [alert for incident in list(self._open.values()) for alert in self._advance(incident, observation)]
-        # The stronger first, since a pair is watched in both orders and makes one incident.
+        alerts = [
+            alert for incident in list(self._open.values()) for alert in self._advance(incident, observation)
+        ]
         for subject in sorted(evidence, key=lambda subject: -evidence[subject].early.membership):
             watch = self._watches[subject]
-            if any(incident.course.covers(subject) for incident in self._open.values()):
+            if any(incident.covers(subject, watch.evidence) for incident in self._open.values()):
                 watch.is_armed = False
             elif watch.is_armed and (watch.early.fires(time) or watch.confirmed.fires(time)):
                 alerts.append(self._begin(subject, watch, observation))
@@ -172,24 +179,29 @@ class Incidents:
     def _begin(self, subject: Subject, watch: _Watch, observation: Observation) -> Alert:
         time = observation.time
         course = self.new_course(subject, observation)
-        incident = _Incident(self.new_id(self.kind, time, subject), course, watch, time, watch.evidence.early)
+        incident_id = self.new_id(self.kind, time, subject)
+        incident = _Incident(incident_id, course, watch, time, watch.evidence.early, watch.evidence.others)
         self._open[incident.id], watch.is_armed = incident, False
         degree = watch.evidence.early if watch.early.is_above else watch.evidence.confirmed
         return self._alert(incident, "early", time, degree.membership, degree.why())
 
     def _advance(self, incident: _Incident, observation: Observation) -> Iterator[Alert]:
         time, course = observation.time, incident.course
-        watches = [watch for subject, watch in self._watches.items() if set(subject) == set(course.subject)]
-        in_view = [watch for watch in watches if watch.seen_at == time]
-        watch = incident.watch = max(in_view, key=lambda watch: watch.confirmed.membership, default=incident.watch)
+        watches = [self._watches.get(subject) for subject in (course.subject, *incident.others)]
+        in_view = [watch for watch in watches if watch and watch.seen_at == time]
+        watch = incident.watch = max(
+            in_view, key=lambda watch: watch.confirmed.membership, default=incident.watch
+        )
         over = course.follow(observation, any(watch.is_active for watch in in_view))
         if incident.is_confirmed:
             if over:
                 yield self._end(incident, time, *over)
             return
         if any(watch.early.is_above for watch in in_view):
-            incident.begun_at = time
-            incident.clearest_start = max(incident.clearest_start, watch.evidence.early, key=lambda d: d.membership)
+            incident.begun_at, incident.others = time, incident.others or watch.evidence.others
+            incident.clearest_start = max(
+                incident.clearest_start, watch.evidence.early, key=lambda d: d.membership
+            )
         # Someone who drops out of sight is judged on how they last looked.
         if watch.confirmed.fires(time) if in_view else watch.confirmed.is_above:
             if in_view or time - watch.seen_at >= _LOST_SECONDS:
@@ -218,5 +230,7 @@ class Incidents:
         reason: str | None = None,
         at_end: bool = False,
     ) -> Alert:
-        subject = incident.course.subject
-        return Alert(incident.id, self.source, self.kind, stage, time, subject, membership, why, reason, at_end)
+        tracks = (incident.course.subject, *incident.others)
+        return Alert(
+            incident.id, self.source, self.kind, stage, time, tracks, membership, why, reason, at_end
+        )

@@ -1,25 +1,16 @@
 """A learned model: the relation S as tables that a person can read."""
 
-import json
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from betimes import fuzzy
-from betimes.cues.sets import CUE_SETS
-from betimes.types import BetimesError, PerceptionName
-
-FORMAT = 1
-
-Degree = Annotated[float, Field(ge=0, le=1)]
-NotNegative = Annotated[float, Field(ge=0)]
+from betimes.behaviours.stored import Degree, NotNegative, Stored, Strict
+from betimes.cues.sets import CUE_SETS, PERCEPTION_OF
+from betimes.types import PerceptionName
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
-
-
-class Row(_Strict):
+class Row(Strict):
     """What one cue says in one column of S."""
 
     weight: NotNegative
@@ -27,7 +18,7 @@ class Row(_Strict):
     s: list[Degree]  # for each term in rising order, then for `unknown`
 
 
-class Column(_Strict):
+class Column(Strict):
     """One way for an action to look. Its membership is sigmoid(gain (product - midpoint))."""
 
     name: str
@@ -36,7 +27,7 @@ class Column(_Strict):
     rows: dict[str, Row]
 
 
-class Detector(_Strict):
+class Detector(Strict):
     """One stage of an action. Its membership is that of its best column."""
 
     threshold: Degree
@@ -46,14 +37,14 @@ class Detector(_Strict):
     columns: list[Column] = Field(min_length=1)
 
 
-class Action(_Strict):
+class Action(Strict):
     label: str = Field(min_length=1)
     lasts: Literal["until-up", "while-seen"]
     early: Detector
     confirmed: Detector
 
 
-class Inference(_Strict):
+class Inference(Strict):
     implication: str = "reichenbach"
     structure: fuzzy.Structure = "mean"
 
@@ -63,8 +54,12 @@ class Inference(_Strict):
             raise ValueError(f"the implication must be one of {', '.join(fuzzy.IMPLICATIONS)}")
         return self
 
+    def changed(self, implication: str | None, structure: str | None) -> "Inference":
+        chosen = {"implication": implication or self.implication, "structure": structure or self.structure}
+        return Inference.model_validate(chosen)
 
-class Table(_Strict):
+
+class Table(Strict):
     """Actions that share one set of cues and terms."""
 
     cues: str
@@ -94,8 +89,7 @@ class Table(_Strict):
         return self
 
 
-class Model(_Strict):
-    format: int = FORMAT
+class Model(Stored):
     perception: PerceptionName
     trained_on: str
     tables: list[Table] = Field(min_length=1)
@@ -104,30 +98,10 @@ class Model(_Strict):
     def labels(self) -> list[str]:
         return [action.label for table in self.tables for action in table.actions]
 
-    @classmethod
-    def parse(cls, text: str, name: str) -> Self:
-        try:
-            content = json.loads(text)
-            if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
-                raise BetimesError(f"{name}: model format {content['format']} needs a newer Betimes")
-            return cls.model_validate(content)
-        except json.JSONDecodeError as error:
-            raise BetimesError(f"{name}: not a model: {error.msg} at line {error.lineno}") from None
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "the file"
-            raise BetimesError(f"{name}: not a valid model: {place}: {first['msg']}") from None
-
-    def as_text(self) -> str:
-        return _json(self.model_dump()) + "\n"
-
-
-def _json(value: Any, indent: str = "") -> str:
-    """Indented, but with each row of S and each list of numbers on one line."""
-    inner = indent + "  "
-    if isinstance(value, dict) and value.keys() != Row.model_fields.keys():
-        lines = [f"{inner}{_json(key)}: {_json(item, inner)}" for key, item in value.items()]
-        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        return "[\n" + ",\n".join(inner + _json(item, inner) for item in value) + f"\n{indent}]"
-    return json.dumps(value, ensure_ascii=False)
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if any(PERCEPTION_OF[table.cues] != self.perception for table in self.tables):
+            raise ValueError(f"its cues cannot be measured with {self.perception} perception")
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("a label appears twice")
+        return self

@@ -18,7 +18,7 @@ _UP_TILT = 40  # degrees
 class UntilUp:
     def __init__(self, subject: Subject, observation: Observation) -> None:
         self.subject = subject
-        track = next(track for track in observation.tracks if track.id == subject[0])
+        track = next(track for track in observation.tracks if track.id == subject)
         self._stature = Body.of(track).apparent_stature
         self._spot = self._last_box = track.xyxy  # where they lay lowest, and were last seen
         self._lowest_hips = math.nan
@@ -28,7 +28,7 @@ class UntilUp:
         self._others = {other.id: other.xyxy for other in observation.tracks if other is not track}
 
     def covers(self, subject: Subject) -> bool:
-        return subject == self.subject or subject[0] in self._pieces
+        return subject == self.subject or subject in self._pieces
 
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         track = self._find(observation)
@@ -38,7 +38,7 @@ class UntilUp:
         else:
             self._up_since = None
         if track:
-            self.subject, self._last_box = (track.id,), track.xyxy
+            self.subject, self._last_box = track.id, track.xyxy
             if self._up_since is None and track.xyxy[1] >= self._spot[1]:
                 self._spot = track.xyxy
                 self._lowest_hips = np.fmax(self._lowest_hips, Body.of(track).hips.y)
@@ -46,7 +46,7 @@ class UntilUp:
         return ("recovered", "upright again") if is_over else None
 
     def _find(self, observation: Observation) -> Track | None:
-        holder = next((track for track in observation.tracks if (track.id,) == self.subject), None)
+        holder = next((track for track in observation.tracks if track.id == self.subject), None)
         if holder and not self._is_up(holder):
             return holder
         lying = [track for track in observation.tracks if track is not holder and not self._is_up(track)]
@@ -58,7 +58,9 @@ class UntilUp:
         for track in lying:
             overlap = boxes.iou(track.xyxy, self._last_box)
             is_there = boxes.share_inside(track.xyxy, boxes.grown(self._last_box, 0.3)) > 0.4
-            is_helper = track.id in self._others or any(boxes.iou(track.xyxy, xyxy) > overlap for xyxy in missing)
+            is_helper = track.id in self._others or any(
+                boxes.iou(track.xyxy, xyxy) > overlap for xyxy in missing
+            )
             if is_there and not is_helper:
                 return track
         return None
@@ -83,6 +85,11 @@ class UntilUp:
         if not (body.height > 1.4 * body.width if math.isnan(torso) else torso < _UP_TILT):
             return False
         away = np.linalg.norm(boxes.centre(track.xyxy) - boxes.centre(self._spot))
-        has_risen = self._lowest_hips - body.hips.y > _HIPS_RISE * stature or self._spot[1] - body.top > _TOP_RISE * stature
+        has_risen = (
+            self._lowest_hips - body.hips.y > _HIPS_RISE * stature
+            or self._spot[1] - body.top > _TOP_RISE * stature
+        )
         is_tall = body.height > _UP_HEIGHT * stature
-        return bool((has_risen and is_tall) or (away > _WALKED_OFF * stature and body.height > 1.4 * body.width))
+        return bool(
+            (has_risen and is_tall) or (away > _WALKED_OFF * stature and body.height > 1.4 * body.width)
+        )

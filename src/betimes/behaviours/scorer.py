@@ -26,8 +26,8 @@ class Scorer:
     """A table as arrays of (terms, columns). Detectors are numbered early, confirmed, early, ..."""
 
     def __init__(self, table: Table) -> None:
-        cue_set = CUE_SETS[table.cues]
-        self._positions = [cue_set.names.index(name) for name in table.terms]
+        self.table, cue_set = table, CUE_SETS[table.cues]
+        self._positions = np.array([cue_set.names.index(name) for name in table.terms])
         self._cues = [cue_set.cues[position] for position in self._positions]
         self._partitions, self._inference = table.partitions, table.inference
         detectors = [stage for action in table.actions for stage in (action.early, action.confirmed)]
@@ -40,10 +40,11 @@ class Scorer:
         cue_of_term = self._partitions.cue_of_term
         self._s = np.ones((len(cue_of_term), len(columns)))  # a cue that a column omits is always implied
         self._cue_weights, self._usual = np.zeros((2, len(self._cues), len(columns)))
+        self._starts = [0, *accumulate(len(peaks) + 1 for peaks in table.terms.values())]
         for at, column in enumerate(columns):
             for cue, name in enumerate(table.terms):
                 if row := column.rows.get(name):
-                    self._s[cue_of_term == cue, at] = row.s
+                    self._s[self._starts[cue] : self._starts[cue + 1], at] = row.s
                     self._cue_weights[cue, at], self._usual[cue, at] = row.weight, row.usual
         self._weights = self._cue_weights[cue_of_term]
         self._shares = self._cue_weights / self._cue_weights.sum(axis=0)
@@ -72,8 +73,8 @@ class Scorer:
         carried = self._cue_weights[:, column] * term_counts * (implied - self._usual[:, column])
         reasons: dict[str, float] = {}
         for cue in np.flatnonzero(carried > 0):
-            *known, unknown = score.r[cue_of_term == cue]
-            phrase = self._cues[cue].say(np.argmax(known) / (len(known) - 1))
+            *known, unknown = score.r[self._starts[cue] : self._starts[cue + 1]].tolist()
+            phrase = self._cues[cue].say(known.index(max(known)) / (len(known) - 1))
             if not unknown and phrase != SILENT:
                 reasons[phrase] = reasons.get(phrase, 0.0) + carried[cue]
         ranked = sorted(reasons, key=lambda phrase: -reasons[phrase])[:_REASONS]

@@ -1,25 +1,41 @@
-"""Observe labelled clips for `train` and `evaluate`, with a progress bar."""
+"""Observe labelled clips for `train` and `evaluate`, with progress bars."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from betimes.cli.terminal import ProgressBar, complain
 from betimes.learning.labels import Clip
 from betimes.learning.observe import ObservedClip, observe
+from betimes.learning.trainer import Method, Trainer
 from betimes.perception.factory import Perception
 from betimes.types import InputError
+
+Item = TypeVar("Item")
+
+
+def gathered(description: str, total: int, items: Iterable[Item]) -> list[Item]:
+    done = []
+    with ProgressBar() as progress:
+        progress.begin(description, total)
+        for item in items:
+            done.append(item)
+            progress.reach(len(done))
+    return done
 
 
 def observe_clips(clips: Sequence[Clip], perception: Perception, fresh: bool) -> list[ObservedClip]:
     """Those that could be read. Each other one is named in an error."""
-    observed = []
-    with ProgressBar() as progress:
-        progress.begin("Watching the clips", len(clips))
-        for done, result in enumerate(observe(clips, perception, fresh), 1):
-            if isinstance(result, InputError):
-                complain(result)
-            else:
-                observed.append(result)
-            progress.reach(done)
+    results = gathered("Watching the clips", len(clips), observe(clips, perception, fresh))
+    for result in results:
+        if isinstance(result, InputError):
+            complain(result)
+    observed = [result for result in results if isinstance(result, ObservedClip)]
     if not observed:
         raise InputError("none of the labelled videos could be read")
     return observed
+
+
+def new_trainer(observed: Sequence[ObservedClip], method: Method) -> Trainer:
+    with ProgressBar() as progress:
+        progress.begin("Measuring cues", len(observed))
+        return Trainer(observed, method, lambda: progress.advance(progress.task_ids[0]))

@@ -1,27 +1,97 @@
-"""`betimes evaluate`."""
+"""`betimes evaluate` and `betimes operators`."""
 
 import json
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
-from betimes.cli.clips import observe_clips
-from betimes.cli.terminal import ProgressBar, say, show_table
-from betimes.learning.evaluate import cross_validate, folds_by_group, run, summary
-from betimes.learning.labels import load_labels
-from betimes.learning.trainer import Trainer
+from betimes import fuzzy
+from betimes.cli.clips import gathered, new_trainer, observe_clips
+from betimes.cli.scores import describe_folds, show_scores
+from betimes.cli.terminal import notice, say, show_table
+from betimes.learning.evaluate import Folds, cross_validate, run, run_held_out
+from betimes.learning.labels import Clip, labels_of, load_labels
+from betimes.learning.naming import naming_summary
+from betimes.learning.page import write_evaluation
+from betimes.learning.summary import summarise
+from betimes.learning.trainer import Method, Trainer, require_something_to_learn
 from betimes.library import Selection, load_model
 from betimes.perception.factory import Perception
 from betimes.types import BetimesError
 
 
-def run_evaluate(labels: Path, model: Path | None, refit: bool, as_json: bool, fresh: bool, use_detector: bool) -> int:
-    if model and refit:
-        raise BetimesError("give --model or --cross-validate, not both")
+def run_evaluate(
+    labels: Path,
+    model: Path | None,
+    refit: Method | None,
+    as_json: bool,
+    out: Path | None,
+    fresh: bool,
+    use_detector: bool,
+) -> int:
     clips = load_labels(labels)
-    selection = Selection.of(load_model(model) if model else None)
-    observed = observe_clips(clips, Perception.find(use_detector), fresh)
     if refit:
-        outcomes = list(cross_validate(Trainer(observed), folds_by_group([o.clip for o in observed])))
+        trainer, folds = _prepare(clips, refit, fresh, use_detector)
+        outcomes = gathered("Fitting and scoring", len(trainer.clips), cross_validate(trainer, folds))
+        summary = summarise(outcomes, labels_of(clips), describe_folds(folds))
     else:
-        outcomes = [run(clip, selection.tables) for clip in observed]
-    print(json.dumps(summary(outcomes, list(selection.thresholds))))
-    return int(len(observed) < len(clips))
+        own = load_model(model) if model else None
+        selection = Selection.of(own, own.labels if own else ())
+        observed = observe_clips(clips, Perception.find(selection.perception, use_detector), fresh)
+        outcomes = gathered("Scoring", len(observed), (run(clip, selection.scorers) for clip in observed))
+        method = (
+            f"{model or 'the shipped behaviours'}, not refitted: optimistic on any footage that trained them"
+        )
+        summary = summarise(outcomes, list(selection.thresholds), method)
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        show_scores(summary, by_name=True)
+    if out:
+        (notice if as_json else say)(f"Report: {write_evaluation(out, summary, outcomes)}")
+    return int(len(outcomes) < len(clips))
+
+
+def run_operators(labels: Path, method: Method, most_folds: int | None, as_json: bool, fresh: bool) -> int:
+    clips = load_labels(labels)
+    trainer, folds = _prepare(clips, method, fresh, use_detector=True, most_folds=most_folds)
+    fits = gathered("Fitting", len(folds.held_out), map(trainer.fit_for_any_inference, folds.held_out))
+
+    def cell(implication: str, structure: str) -> dict:
+        outcomes = [
+            outcome
+            for held_out, fit in zip(folds.held_out, fits, strict=True)
+            for outcome in run_held_out(trainer, held_out, fit(implication, structure))
+        ]
+        naming = naming_summary(outcomes, labels_of(clips))
+        figures = {name: naming[name] for name in ("first_alert_accuracy", "mean_nttod")}
+        best = naming["by_share_observed"][-1]["accuracy"]
+        return {"implication": implication, "structure": structure, **figures, "accuracy_at_end": best}
+
+    pairs = list(product(fuzzy.IMPLICATIONS, fuzzy.STRUCTURES))
+    cells = gathered("Scoring", len(pairs), (cell(*pair) for pair in pairs))
+    if as_json:
+        print(*map(json.dumps, cells), sep="\n")
+    else:
+        say(f"{len(trainer.clips)} clips; {describe_folds(folds)}.")
+        say("Each cell: first alert right / its mean NTtoD / highest membership right by the end.")
+        rows = [
+            [name, *(_cell_text(c) for c in cells if c["implication"] == name)] for name in fuzzy.IMPLICATIONS
+        ]
+        show_table(["Implication", *fuzzy.STRUCTURES], rows)
+    return int(len(trainer.clips) < len(clips))
+
+
+def _cell_text(cell: dict) -> str:
+    nttod = "-" if cell["mean_nttod"] is None else f"{cell['mean_nttod']:.2f}"
+    return f"{cell['first_alert_accuracy'] or 0:.0%} / {nttod} / {cell['accuracy_at_end'] or 0:.0%}"
+
+
+def _prepare(
+    clips: Sequence[Clip], method: Method, fresh: bool, use_detector: bool, most_folds: int | None = None
+) -> tuple[Trainer, Folds]:
+    require_something_to_learn(clips)
+    observed = observe_clips(clips, Perception.find(method.perception, use_detector), fresh)
+    if len(observed) < 2:
+        raise BetimesError("cross-validation needs more than one clip")
+    return new_trainer(observed, method), Folds.of([each.clip for each in observed], most_folds)

@@ -24,10 +24,15 @@ def run_demo(out: Path) -> int:
 
 
 def run_scan(
-    paths: Sequence[str], detect: Sequence[str], model: Path | None, as_json: bool, out: Path | None, use_detector: bool
+    paths: Sequence[str],
+    detect: Sequence[str],
+    model: Path | None,
+    as_json: bool,
+    out: Path | None,
+    use_detector: bool,
 ) -> int:
     selection = Selection.of(load_model(model) if model else None, detect)
-    scanner = _Scanner(selection, Perception.find(use_detector), out)
+    scanner = _Scanner(selection, Perception.find(selection.perception, use_detector), out)
     alerts: list[Alert] = []
     try:
         for alert in scanner.scan(paths):
@@ -46,7 +51,7 @@ def run_scan(
 
 class _Scanner:
     def __init__(self, selection: Selection, perception: Perception, out: Path | None) -> None:
-        self._tables, self._perception = selection.tables, perception
+        self._scorers, self._perception = selection.scorers, perception
         self.report = ScanReport(out, selection.thresholds) if out else None
         self.scanned = self.failed = 0
 
@@ -62,7 +67,7 @@ class _Scanner:
                 try:
                     with VideoFile(name) as video:
                         progress.begin(f"{number}/{len(names)} {Path(name).name}", video.duration)
-                        steps = scan_video(video, self._perception, self._tables)
+                        steps = scan_video(video, self._perception, self._scorers)
                         for frame, step in self.report.record(name, steps) if self.report else steps:
                             progress.reach(frame.time)
                             yield from step.alerts
@@ -82,7 +87,15 @@ def _show(alerts: Sequence[Alert], scanned: int) -> None:
         show_table(
             ["Video", "Time", "Kind", "Stage", "Who", "Degree", "Why"],
             [
-                [a.source, _clock(a.time), a.kind, a.outcome, "+".join(map(str, a.tracks)), f"{a.membership:.2f}", a.why]
+                [
+                    a.source,
+                    _clock(a.time),
+                    a.kind,
+                    a.outcome,
+                    "+".join(map(str, a.tracks)),
+                    f"{a.membership:.2f}",
+                    a.why,
+                ]
                 for a in alerts
             ],
             [_STYLES.get(alert.stage) for alert in alerts],
@@ -90,7 +103,9 @@ def _show(alerts: Sequence[Alert], scanned: int) -> None:
         say()
     confirmed = sum(alert.stage == "confirmed" for alert in alerts)
     withdrawn = sum(alert.reason == "withdrawn" for alert in alerts)
-    say(f"{scanned} video{'' if scanned == 1 else 's'} scanned: {confirmed} confirmed, {withdrawn} withdrawn.")
+    say(
+        f"{scanned} video{'' if scanned == 1 else 's'} scanned: {confirmed} confirmed, {withdrawn} withdrawn."
+    )
 
 
 def _clock(seconds: float) -> str:

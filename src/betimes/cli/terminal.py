@@ -24,6 +24,11 @@ def say(text: str = "", style: str | None = None) -> None:
     _results.print(_printable(text), style=style, soft_wrap=True)
 
 
+def heading(text: str) -> None:
+    say()
+    say(text, "bold")
+
+
 def notice(text: str) -> None:
     _notices.print(_printable(text), soft_wrap=True)
 
@@ -32,7 +37,9 @@ def complain(error: object) -> None:
     _notices.print(f"error: {_printable(error)}", style="red", soft_wrap=True)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], styles: Sequence[str | None] = ()) -> None:
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], styles: Sequence[str | None] = ()
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         table.add_column(_printable(name), overflow="fold")
@@ -45,7 +52,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], styles: 
 
 class ProgressBar(Progress):
     def __init__(self) -> None:
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+        )
         super().__init__(
             *columns,
             console=_notices,

@@ -1,18 +1,86 @@
 """`betimes train`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from betimes.cli.clips import observe_clips
-from betimes.cli.terminal import say
+from betimes.behaviours.model import Model
+from betimes.behaviours.wording import describe
+from betimes.cli.clips import gathered, new_trainer, observe_clips
+from betimes.cli.scores import describe_folds, show_scores
+from betimes.cli.terminal import heading, notice, say, show_table
 from betimes.files import write_text
-from betimes.learning.labels import load_labels
-from betimes.learning.trainer import Trainer
+from betimes.learning.evaluate import Folds, cross_validate
+from betimes.learning.inspection import Finding, inspect
+from betimes.learning.labels import labels_of, load_labels
+from betimes.learning.observe import ObservedClip
+from betimes.learning.summary import summarise
+from betimes.learning.trainer import Method, Trainer, require_something_to_learn
 from betimes.perception.factory import Perception
+from betimes.report.training import Shown, write_training_page
+from betimes.types import BetimesError
+
+_HELD_OUT_FOLDS = 3
+_REMEDIES = {
+    "moving camera": "Betimes needs a fixed camera; film these again, or leave them out.",
+    "poor skeleton": "film the whole body, nearer and better lit. Masks need --perception silhouette.",
+    "nobody seen": "these taught nothing; check their times, and that the person is in view.",
+}
 
 
-def run_train(labels: Path, output: Path, fresh: bool) -> int:
+def run_train(labels: Path, output: Path, method: Method, out: Path | None, score: bool, fresh: bool) -> int:
+    if output.is_dir() or output.resolve() == labels.resolve():
+        raise BetimesError(f"{output}: -o needs the name of a new model file, such as model.json")
     clips = load_labels(labels)
-    observed = observe_clips(clips, Perception.find(), fresh)
-    write_text(output, Trainer(observed).fit().as_text())
+    require_something_to_learn(clips)
+    observed = observe_clips(clips, Perception.find(method.perception), fresh)
+    trainer = new_trainer(observed, method)
+    findings = [inspect(clip, trainer.followed(at)) for at, clip in enumerate(observed)]
+    _show_findings([finding for of_clip in findings for finding in of_clip])
+    model = trainer.fit()
+    if unseen := [label for label in labels_of(clips) if not model or label not in model.labels]:
+        raise BetimesError(f"nobody was seen in any clip of {', '.join(unseen)}; mend or remove those clips")
+    assert model
+    write_text(output, model.as_text())
+    heading("What it learned")
+    show_table(["Action", "Begins with", "Confirmed by"], describe(model))
+    if score:
+        _show_held_out(trainer, model)
+    if out:
+        shown = (
+            _shown(clip, finding)
+            for clip, of_clip in zip(observed, findings, strict=True)
+            for finding in of_clip
+        )
+        say(f"Whom it followed: {write_training_page(out, shown)}")
+    say()
     say(f"Model: {output}")
     return int(len(observed) < len(clips))
+
+
+def _show_findings(findings: Sequence[Finding]) -> None:
+    heading("Whom it followed")
+    rows = [[finding.clip, finding.label, finding.who, ", ".join(finding.flags)] for finding in findings]
+    show_table(
+        ["Clip", "Label", "Followed", "Flags"], rows, ["yellow" if f.flags else None for f in findings]
+    )
+    for flag, remedy in _REMEDIES.items():
+        if count := sum(flag in finding.flags for finding in findings):
+            say(f"{flag.capitalize()} in {count} of {len(findings)}: {remedy}", "yellow")
+
+
+def _shown(clip: ObservedClip, finding: Finding) -> Shown:
+    _, subject, time = finding.followed or (None, None, clip.seconds / 2)
+    observation = next(seen for seen in clip.observations if seen.time >= time)
+    return Shown(
+        f"{finding.clip}: {finding.label}, {finding.who}", finding.flags, clip.clip.path, observation, subject
+    )
+
+
+def _show_held_out(trainer: Trainer, model: Model) -> None:
+    folds = Folds.of([observed.clip for observed in trainer.clips], most=_HELD_OUT_FOLDS)
+    if len(folds.held_out) < 2:
+        notice("There is no held-out score: that needs more than one clip.")
+        return
+    outcomes = gathered("Scoring held-out clips", len(trainer.clips), cross_validate(trainer, folds))
+    heading("Held-out score")
+    show_scores(summarise(outcomes, model.labels, describe_folds(folds)), by_name=False)

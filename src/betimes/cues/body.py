@@ -62,7 +62,9 @@ class Body:
 
         # One shoulder or hip is no stand-in for the pair: its loss would look like a movement.
         parts = middle(HEAD, 1), middle(SHOULDERS, 2), middle(HIPS, 2), middle(KNEES, 1), middle(ANKLES, 1)
-        return cls(*parts, joints, *track.xyxy.tolist(), *track.flow[1].tolist(), float(track.flow[2, 1]))
+        left, top, right, bottom = track.xyxy.tolist()
+        _, (flow_x, flow_y), (_, flow_down) = track.flow.tolist()
+        return cls(*parts, joints, left, top, right, bottom, flow_x, flow_y, flow_down)
 
     @property
     def width(self) -> float:

@@ -188,7 +188,7 @@ def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _
 
 
 def _in_view(body: Body, stature: float, size: tuple[int, int]) -> float:
-    """0 for a scrap at the picture's edge: what is left of someone walking out looks like a body on the floor."""
+    """0 for a scrap at the picture's edge: the last of someone walking out looks like a fallen body."""
     to_edge = min(body.left, size[0] - body.right, size[1] - body.bottom) / stature
     return max(ramp(to_edge, 0.1, 0.25), ramp(body.width * body.height / stature**2, 0.05, 0.25))
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -11,12 +10,12 @@ import numpy as np
 from betimes import boxes
 from betimes.types import Floats, Observation, Track
 
-Subject = tuple[int, ...]  # track ids: one person, or an ordered pair
+Subject = int  # a track id
 
 _REFRESH_SECONDS = 0.2  # a body that is only carried over is still somewhere
 FORGET_SECONDS = 3.0
 SILENT = " "  # as a cue's words: it counts, but is a condition rather than a reason worth telling
-_PAIR_REACH = 2.5  # body lengths between the centres
+_PAIR_REACH = 2.0  # body lengths
 
 
 class Cue(NamedTuple):
@@ -25,6 +24,8 @@ class Cue(NamedTuple):
     name: str
     low: str = ""
     high: str = ""
+    middle: str = ""
+    topic: str = ""  # cues of one topic are told once
 
     @property
     def direction(self) -> int:
@@ -35,7 +36,13 @@ class Cue(NamedTuple):
         """Words for a level from 0, the lowest term, to 1."""
         if self.direction:
             return self.high or self.low
-        return self.low if level < 0.4 else self.high if level > 0.6 else f"{self.name.replace('_', ' ')} middling"
+        return (
+            self.low
+            if level < 0.4
+            else self.high
+            if level > 0.6
+            else f"{self.name.replace('_', ' ')} middling"
+        )
 
 
 class Meter(Protocol):
@@ -59,31 +66,41 @@ class CueSet:
 class Measurement:
     time: float  # when the values were computed
     values: Floats  # in the order of the set's cues
+    tracks: tuple[int, ...]  # the subject, then the other of a pair
     meter: Meter
 
 
 class CueStream:
+    """A pair's cues belong to its actor, so that they carry on while the two are seen as one."""
+
     def __init__(self, cue_set: CueSet) -> None:
         self._set = cue_set
         self._latest: dict[Subject, Measurement] = {}
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:
         time, in_view = observation.time, {}
-        for tracks in permutations(observation.tracks, self._set.actors):
-            if len(tracks) == 2 and not _are_near(*tracks):
-                continue
-            subject = tuple(track.id for track in tracks)
-            latest = self._latest.get(subject)
-            if not latest or time - latest.time >= _REFRESH_SECONDS or any(track.measured for track in tracks):
+        for track in observation.tracks:
+            tracks = [track, *nearest_other(track, observation)] if self._set.actors == 2 else [track]
+            latest = self._latest.get(track.id)
+            if not latest or time - latest.time >= _REFRESH_SECONDS or any(seen.measured for seen in tracks):
                 meter = latest.meter if latest else self._set.meter()
                 named = meter.update(observation, tracks)
-                latest = Measurement(time, np.array([named[name] for name in self._set.names]), meter)
-            in_view[subject] = latest
+                values = np.array([named[name] for name in self._set.names])
+                latest = Measurement(time, values, tuple(seen.id for seen in tracks), meter)
+            in_view[track.id] = latest
         recent = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}
         self._latest = recent | in_view
         return in_view
 
 
-def _are_near(a: Track, b: Track) -> bool:
-    gap = np.linalg.norm(boxes.centre(a.xyxy) - boxes.centre(b.xyxy))
-    return bool(gap < _PAIR_REACH * min(boxes.longer_side(a.xyxy), boxes.longer_side(b.xyxy)))
+def nearest_other(track: Track, observation: Observation) -> list[Track]:
+    """The one who is within reach and at about the same distance from the camera, if any."""
+
+    def gap(other: Track) -> float:
+        across = abs(boxes.centre(other.xyxy)[0] - boxes.centre(track.xyxy)[0])
+        return (across + 2 * abs(other.xyxy[3] - track.xyxy[3])) / min(
+            map(boxes.longer_side, (track.xyxy, other.xyxy))
+        )
+
+    others = [other for other in observation.tracks if other is not track and gap(other) < _PAIR_REACH]
+    return sorted(others, key=gap)[:1]

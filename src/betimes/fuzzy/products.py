@@ -46,14 +46,18 @@ def square_product(
     weights: ArrayLike | None = None,
 ) -> Degrees:
     """How far each row of R equals each column of S."""
-    return sub_product(r, s, lambda p, q: np.minimum(implication(p, q), implication(q, p)), structure, weights)
+    return sub_product(
+        r, s, lambda p, q: np.minimum(implication(p, q), implication(q, p)), structure, weights
+    )
 
 
 def interval(
     r: ArrayLike, s: ArrayLike, structure: Structure = "harsh", weights: ArrayLike | None = None
 ) -> tuple[Degrees, Degrees]:
     """Lower (Kleene-Dienes) and upper (Łukasiewicz) bounds of the sub-product."""
-    return sub_product(r, s, kleene_dienes, structure, weights), sub_product(r, s, lukasiewicz, structure, weights)
+    return sub_product(r, s, kleene_dienes, structure, weights), sub_product(
+        r, s, lukasiewicz, structure, weights
+    )
 
 
 def infer(
@@ -70,7 +74,7 @@ def infer(
         joined = implied.mean(axis=-2)
     else:
         shares = np.asarray(weights, dtype=float).reshape(len(columns), -1)
-        joined = (implied * shares).sum(axis=-2) / shares.sum(axis=0)
+        joined = np.einsum("...tc,tc->...c", implied, shares) / np.einsum("tc->c", shares)
     # An empty row is contained in everything, so these three also ask that R and S overlap.
     match structure:
         case "de-baets-kerre":
@@ -85,7 +89,9 @@ def infer(
 def _relations(r: ArrayLike, s: ArrayLike) -> tuple[Degrees, Degrees]:
     rows, columns = np.asarray(r, dtype=float), np.asarray(s, dtype=float)
     if columns.ndim != 2 or rows.shape[-1:] != columns.shape[:1]:
-        raise ValueError(f"R must be (..., terms) and S (terms, columns), not {rows.shape} and {columns.shape}")
+        raise ValueError(
+            f"R must be (..., terms) and S (terms, columns), not {rows.shape} and {columns.shape}"
+        )
     if not all(((relation >= 0) & (relation <= 1)).all() for relation in (rows, columns)):
         raise ValueError("R and S must hold degrees between 0 and 1")
     return rows[..., None], columns

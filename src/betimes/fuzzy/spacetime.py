@@ -13,7 +13,9 @@ class SpaceTime:
     that a single frame after a gap cannot carry a decision. With tau 0 it is the plain implication.
     """
 
-    def __init__(self, implication: Implication, tau: ArrayLike, start: ArrayLike, max_step: float = 0.2) -> None:
+    def __init__(
+        self, implication: Implication, tau: ArrayLike, start: ArrayLike, max_step: float = 0.2
+    ) -> None:
         self._implication = implication
         self._tau = np.asarray(tau, dtype=float)
         self._max_step = max_step
@@ -22,5 +24,6 @@ class SpaceTime:
     def __call__(self, p: Degrees, q: Degrees, dt: float) -> Degrees:
         step = min(dt, self._max_step)
         kept = np.exp(-step / np.maximum(self._tau, 1e-12)) * (self._tau > 0)
-        self.degrees = (1 - kept) * self._implication(p, q) + kept * self.degrees
+        implied = self._implication(p, q)
+        self.degrees = implied + kept * (self.degrees - implied)
         return self.degrees

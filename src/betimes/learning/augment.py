@@ -12,10 +12,14 @@ def at_speed(observations: Sequence[Observation], speed: float) -> list[Observat
     """Time is divided by `speed`. A negative one plays backwards."""
     in_order = observations if speed > 0 else reversed(observations)
     retimed = (replace(observation, time=observation.time / speed) for observation in in_order)
-    return _altered(retimed, lambda track: replace(track, flow=(track.flow * speed)[:: 1 if speed > 0 else -1]))
+    return _altered(
+        retimed, lambda track: replace(track, flow=(track.flow * speed)[:: 1 if speed > 0 else -1])
+    )
 
 
-def without_joints(observations: Iterable[Observation], rows: slice | list[int] = slice(None)) -> list[Observation]:
+def without_joints(
+    observations: Iterable[Observation], rows: slice | list[int] = slice(None)
+) -> list[Observation]:
     def hide(track: Track) -> Track:
         joints = track.joints.copy()
         joints[rows] = np.nan
@@ -24,9 +28,26 @@ def without_joints(observations: Iterable[Observation], rows: slice | list[int] 
     return _altered(observations, hide)
 
 
-def only(observations: Iterable[Observation], ids: Sequence[int]) -> list[Observation]:
-    return [replace(seen, tracks=tuple(track for track in seen.tracks if track.id in ids)) for seen in observations]
+def frozen(observations: Iterable[Observation]) -> list[Observation]:
+    """The first sight of anyone, held still."""
+    first = [seen for seen in observations if seen.tracks][:1]
+    still = _altered(first, lambda track: replace(track, flow=track.flow * 0, measured=True))
+    return [replace(seen, time=time) for seen in still for time in (0.0, 0.05, 0.1, 0.2, 0.4, 0.7)]
+
+
+def glimpse(observations: Sequence[Observation]) -> list[Observation]:
+    """A few frames from the middle."""
+    return list(observations[len(observations) // 2 :: 3][:6])
+
+
+def only(observations: Iterable[Observation], subject: int) -> list[Observation]:
+    return [
+        replace(seen, tracks=tuple(track for track in seen.tracks if track.id == subject))
+        for seen in observations
+    ]
 
 
 def _altered(observations: Iterable[Observation], alter: Callable[[Track], Track]) -> list[Observation]:
-    return [replace(observation, tracks=tuple(map(alter, observation.tracks))) for observation in observations]
+    return [
+        replace(observation, tracks=tuple(map(alter, observation.tracks))) for observation in observations
+    ]

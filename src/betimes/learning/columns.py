@@ -43,7 +43,7 @@ class FittedColumns:
     sample: Floats  # some rows of R
 
     def column(self, index: int, name: str, inference: Inference) -> Column:
-        cue_of_term = fuzzy.Partitions(list(self.terms.values())).cue_of_term
+        cue_of_term = np.repeat(np.arange(len(self.terms)), [len(peaks) + 1 for peaks in self.terms.values()])
         coefficients = self.coefficients[:, index]
         starts = np.flatnonzero(np.diff(cue_of_term, prepend=-1))
         lowest = np.minimum.reduceat(coefficients, starts)
@@ -60,8 +60,9 @@ class FittedColumns:
         products = join(implication(r, s[:, None]), r, s[:, None], weights[cue_of_term], inference)[:, 0]
         midpoint, gain = _rescaling(products, self.sample @ coefficients + self.offsets[index])
         usual = np.bincount(cue_of_term, implication(self.usual[:, index], s)) / np.bincount(cue_of_term)
+        degrees, ends = s.tolist(), [*starts[1:], len(s)]
         rows = {
-            cue: Row(weight=weights[at], usual=round(usual[at], 3), s=s[cue_of_term == at].tolist())
+            cue: Row(weight=weights[at], usual=round(float(usual[at]), 3), s=degrees[starts[at] : ends[at]])
             for at, cue in sorted(enumerate(self.terms), key=lambda item: -weights[item[0]])
             if weights[at]
         }
@@ -86,7 +87,9 @@ def fit_columns(
     partitions = fuzzy.Partitions(list(terms.values()))
     chunks = np.array_split(values, len(values) // 2000 + 1)
     r = np.concatenate([partitions(chunk).astype(np.float32) for chunk in chunks])
-    bases, penalties, floors = zip(*(_shape(cue, len(terms[cue.name]), smoothness) for cue in cues), strict=True)
+    bases, penalties, floors = zip(
+        *(_shape(cue, len(terms[cue.name]), smoothness) for cue in cues), strict=True
+    )
     basis, penalty = csr_array(block_diag(*bases)), csr_array(block_diag(*penalties))
     centre = (weights.sum(axis=1) @ r) / weights.sum()  # centred rows converge much sooner
     targets, weights = targets.astype(np.float32), weights.astype(np.float32)
@@ -105,12 +108,16 @@ def fit_columns(
     lower = np.repeat(np.concatenate([[-np.inf], *floors]), count)
     bounds = Bounds(lower, np.inf) if np.isfinite(lower).any() else None
     start = np.zeros(len(lower))
-    fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations}).x
+    fitted = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations}
+    ).x
     coefficients = basis @ fitted[count:].reshape(-1, count)
     negatives = weights * (1 - targets)
     usual = r.T @ negatives / np.maximum(negatives.sum(axis=0), 1e-9)
     sample = r[np.linspace(0, len(r) - 1, _SCALE_SAMPLE).astype(int)].astype(float)
-    return FittedColumns(terms, coefficients, fitted[:count] - centre @ coefficients, usual.clip(0, 1), sample)
+    return FittedColumns(
+        terms, coefficients, fitted[:count] - centre @ coefficients, usual.clip(0, 1), sample
+    )
 
 
 def _shape(cue: Cue, count: int, smoothness: float) -> tuple[Floats, Floats, Floats]:
@@ -125,6 +132,17 @@ def _shape(cue: Cue, count: int, smoothness: float) -> tuple[Floats, Floats, Flo
 
 def _rescaling(products: Floats, logits: Floats) -> tuple[float, float]:
     """The midpoint and gain that best turn one into the other; exact under Reichenbach."""
-    gain = np.cov(products, logits)[0, 1] / max(products.var(ddof=1), 1e-12)
-    gain = max(round(float(gain), 2), 0.01)
-    return round(float(products.mean() - logits.mean() / gain), 6), gain
+    spread = max(float(products.std()), 1e-6)
+    standard = np.column_stack([(products - products.mean()) / spread, np.ones(len(products))])
+    slope, level = np.linalg.lstsq(standard, logits)[0]
+    if (standard @ [slope, level] - logits).std() > 0.05:
+        # Other operators only resemble the fit, so match them to it where the decision is made.
+        def loss(line: Floats) -> tuple[float, Floats]:
+            guess = standard @ line
+            return np.logaddexp(0, guess).sum() - expit(logits) @ guess, (
+                expit(guess) - expit(logits)
+            ) @ standard
+
+        slope, level = minimize(loss, [slope, level], jac=True, method="L-BFGS-B", options={"maxiter": 20}).x
+    gain = max(round(float(slope) / spread, 2), 0.01)
+    return round(float(products.mean() - level / gain), 7), gain

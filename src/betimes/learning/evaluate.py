@@ -1,42 +1,64 @@
 """Replay the streaming pipeline over observed clips, with a given model or with each group left out."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from betimes.behaviours.model import Table
+import numpy as np
+
+from betimes.behaviours.learned import CueSource
+from betimes.behaviours.model import Model
+from betimes.behaviours.scorer import Scorer
 from betimes.learning.labels import Clip
 from betimes.learning.observe import ObservedClip
-from betimes.learning.scoring import Outcome, tally
+from betimes.learning.scoring import Outcome
 from betimes.learning.trainer import Trainer
 from betimes.pipeline import replay
-from betimes.types import BetimesError
+
+_FOLDS_WITHOUT_GROUPS = 5
 
 
-def run(observed: ObservedClip, tables: Sequence[Table]) -> Outcome:
-    steps = replay(observed.clip.name, observed.observations, tables)
-    return Outcome(observed.clip, observed.seconds, [alert for step in steps for alert in step.alerts])
+def run(
+    observed: ObservedClip, scorers: Sequence[Scorer], cues: Mapping[str, CueSource] | None = None
+) -> Outcome:
+    times = np.array([observation.time for observation in observed.observations])
+    kinds = [action.label for scorer in scorers for action in scorer.table.actions]
+    curves, alerts = {kind: [0.0] * len(times) for kind in kinds}, []
+    for frame, step in enumerate(replay(observed.clip.name, observed.observations, scorers, cues)):
+        alerts += step.alerts
+        for reading in step.readings:
+            curve = curves[reading.kind]
+            curve[frame] = max(curve[frame], reading.early)
+    return Outcome(
+        observed.clip, observed.seconds, alerts, times, {k: np.array(c) for k, c in curves.items()}
+    )
 
 
-def folds_by_group(clips: Sequence[Clip]) -> list[list[int]]:
-    groups = sorted({clip.group for clip in clips})
-    if len(groups) < 2:
-        raise BetimesError("cross-validation needs at least two groups (rooms or people) in the `group` column")
-    return [[at for at, clip in enumerate(clips) if clip.group == group] for group in groups]
+@dataclass(frozen=True)
+class Folds:
+    held_out: list[list[int]]
+    by_group: bool  # otherwise the same person and room may be on both sides
+
+    @classmethod
+    def of(cls, clips: Sequence[Clip], most: int | None = None) -> "Folds":
+        """Each group in turn, or dealt into `most` folds. Without groups, clips are dealt by label."""
+        groups = sorted({clip.group for clip in clips})
+        if len(groups) > 1:
+            places, count = [groups.index(clip.group) for clip in clips], most or len(groups)
+        else:
+            by_label = sorted(
+                range(len(clips)), key=lambda at: sorted(event.label for event in clips[at].events)
+            )
+            places, count = np.argsort(by_label).tolist(), most or _FOLDS_WITHOUT_GROUPS
+        folds = [[at for at, place in enumerate(places) if place % count == fold] for fold in range(count)]
+        return cls([fold for fold in folds if fold], len(groups) > 1)
 
 
-def cross_validate(trainer: Trainer, folds: Sequence[Sequence[int]]) -> Iterator[Outcome]:
-    for held_out in folds:
-        model = trainer.fit([at for at in range(len(trainer.clips)) if at not in held_out])
-        for at in held_out:
-            yield run(trainer.clips[at], model.tables)
+def cross_validate(trainer: Trainer, folds: Folds) -> Iterator[Outcome]:
+    for held_out in folds.held_out:
+        yield from run_held_out(trainer, held_out, trainer.fit(leave_out=held_out))
 
 
-def summary(outcomes: Sequence[Outcome], kinds: Sequence[str]) -> dict[str, Any]:
-    return {
-        "clips": len(outcomes),
-        "hours": round(sum(outcome.seconds for outcome in outcomes) / 3600, 4),
-        "kinds": {
-            kind: {"early": tally(outcomes, kind, "early").as_dict(), "confirmed": tally(outcomes, kind, "confirmed").as_dict()}
-            for kind in kinds
-        },
-    }
+def run_held_out(trainer: Trainer, held_out: Sequence[int], model: Model | None) -> Iterator[Outcome]:
+    scorers = [Scorer(table) for table in model.tables] if model else []
+    for at in held_out:
+        yield run(trainer.clips[at], scorers, trainer.cues[at])

@@ -14,11 +14,12 @@ from betimes.cues.stream import Cue
 from betimes.learning import augment
 from betimes.learning.columns import fit_columns, place_terms
 from betimes.learning.observe import ObservedClip
+from betimes.learning.recipe import Example, Followed, TableMaker
 from betimes.learning.series import Series, measure
 from betimes.learning.thresholds import centred, cheapest_threshold
 from betimes.synthetic import routines
 from betimes.synthetic.tracks import observe_routine, random_camera
-from betimes.types import BetimesError, Floats, Observation
+from betimes.types import Bools, Floats, Observation
 
 FALL = "fall"
 
@@ -27,6 +28,7 @@ _FALL_WEIGHT, _MOST_CALM_FRAMES, _DULL_STRIDE = 10.0, 200, 8
 _SIMULATED_EACH = 40  # clips of each way to fall, and of each other activity
 _SPEEDS = (1.2, 0.85)
 _GENTLE_SPEED = 0.36  # a fall this slow is lying down
+_COPIES_WEIGHT = 3.5  # of a clip and all its altered copies, which together count as one
 _FLAT_DEGREES = 42
 _KNEELING_HEIGHT, _KNEELING_DEGREES = 0.42, 50
 
@@ -37,15 +39,15 @@ class _Stage(NamedTuple):
     cues: Sequence[Cue]
     tau: float
     miss_cost: float  # against one clip with a false alarm
-    kinds: Callable[[Floats], dict[str, Floats]]  # its columns, and which rows each is for
+    kinds: Callable[[Floats], dict[str, Bools]]  # its columns, and which rows each is for
 
 
-def _by_sight(values: Floats) -> dict[str, Floats]:
+def _by_sight(values: Floats) -> dict[str, Bools]:
     has_skeleton = ~np.isnan(_cue(values, "torso_tilt"))
     return {"skeleton seen": has_skeleton, "outline only": ~has_skeleton}
 
 
-def _by_posture(values: Floats) -> dict[str, Floats]:
+def _by_posture(values: Floats) -> dict[str, Bools]:
     kneeling, across = _is_kneeling(values), _cue(values, "flatness") > _FLAT_DEGREES
     sights = _by_sight(values)
     kinds = {
@@ -57,7 +59,7 @@ def _by_posture(values: Floats) -> dict[str, Floats]:
     return kinds | {"kneeling or sitting": kneeling & sights["skeleton seen"]}
 
 
-def _is_kneeling(values: Floats) -> Floats:
+def _is_kneeling(values: Floats) -> Bools:
     return (_cue(values, "height") > _KNEELING_HEIGHT) & (_cue(values, "flatness") < _KNEELING_DEGREES)
 
 
@@ -73,7 +75,7 @@ class _Run:
     falls: list[tuple[float, float, float]] = field(default_factory=list)
     weight: float = 1.0
 
-    def frames(self, stage: _Stage) -> tuple[list[Floats], Floats]:
+    def frames(self, stage: _Stage) -> tuple[list[Bools], Bools]:
         """Masks: the positive frames of each fall, and the negative ones. Those between teach nothing."""
         times = self.series.times
         positives, negative = [], np.ones(len(times), bool)
@@ -90,43 +92,50 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class FallExample:
-    """What one clip teaches."""
-
+class FallExample(Example):
     as_filmed: list[_Run]
     altered: list[_Run]
 
 
 class FallRecipe:
-    def prepare(self, observed: ObservedClip) -> FallExample:
-        spans = [event.span for event in observed.clip.events if event.label == FALL]
-        return _example(observed.observations, spans)
+    cue_set, inference = DESCENT, Inference()
 
-    def fit(self, examples: Sequence[FallExample], inference: Inference) -> Table:
-        if not any(run.falls for example in examples for run in example.as_filmed):
-            raise BetimesError("nobody was seen in any clip labelled fall")
+    def prepare(self, observed: ObservedClip, everyone: list[Series]) -> FallExample:
+        spans = [event.span for event in observed.clip.events if event.label == FALL]
+        return _example(observed.observations, everyone, spans)
+
+    def fit(self, examples: Sequence[FallExample]) -> TableMaker | None:
+        if not any(example.followed for example in examples):
+            return None
         examples = [*examples, *_simulated()]
         runs = [run for example in examples for run in example.as_filmed + example.altered]
-        lessons = [_lesson(runs, stage) for stage in (_EARLY, _CONFIRMED)]
+        lessons = [(stage, *_lesson(runs, stage)) for stage in (_EARLY, _CONFIRMED)]
         terms: dict[str, list[float]] = {}
-        for stage, (values, positive, weights) in zip((_EARLY, _CONFIRMED), lessons, strict=True):
+        for stage, values, positive, weights in lessons:
             balanced = weights / np.where(positive, weights[positive].sum(), weights[~positive].sum())
             for cue in stage.cues:
                 terms[cue.name] = place_terms(_cue(values, cue.name), balanced, _TERMS) or [0.0, 1.0]
-        early, confirmed = (
-            _detector(stage, terms, *lesson, inference)
-            for stage, lesson in zip((_EARLY, _CONFIRMED), lessons, strict=True)
-        )
-        action = Action(label=FALL, lasts="until-up", early=early, confirmed=confirmed)
-        table = Table(cues=DESCENT.name, inference=inference, terms=terms, actions=[action])
-        return _with_thresholds(table, examples)
+        early, confirmed = (_detector(terms, *lesson) for lesson in lessons)
+
+        def table(inference: Inference) -> Table:
+            action = Action(
+                label=FALL, lasts="until-up", early=early(inference), confirmed=confirmed(inference)
+            )
+            return _with_thresholds(
+                Table(cues=DESCENT.name, inference=inference, terms=terms, actions=[action]), examples
+            )
+
+        return table
 
 
-def _example(observations: list[Observation], spans: Sequence[Span | None], alter: bool = True) -> FallExample:
-    everyone = measure(observations, DESCENT)
+def _example(
+    observations: list[Observation], everyone: list[Series], spans: Sequence[Span | None]
+) -> FallExample:
+    """With no `observations`, it has no altered copies."""
     runs = _fallers(everyone, spans) if spans else [_Run(series) for series in everyone]
-    if not alter:
-        return FallExample(runs, [])
+    followed = [Followed(FALL, run.series.subject, fastest) for run in runs for _, fastest, _ in run.falls]
+    if not observations:
+        return FallExample(followed, runs, [])
     altered = []
     for run in runs:
         alone = augment.only(observations, run.series.subject)
@@ -136,11 +145,16 @@ def _example(observations: list[Observation], spans: Sequence[Span | None], alte
             copies.append((augment.at_speed(alone, speed), falls, 0.5))
         for start, _, end in run.falls:
             fall = [seen for seen in alone if start - 1 <= seen.time <= end + 1.5]
-            copies += [(augment.at_speed(fall, _GENTLE_SPEED), [], 1.0), (augment.at_speed(fall, -1), [], 0.2)]
+            copies += [
+                (augment.at_speed(fall, _GENTLE_SPEED), [], 1.0),
+                (augment.at_speed(fall, -1), [], 0.2),
+            ]
         altered += [
-            _Run(series, falls, weight / 3.5) for copy, falls, weight in copies for series in measure(copy, DESCENT)
+            _Run(series, falls, weight / _COPIES_WEIGHT)
+            for copy, falls, weight in copies
+            for series in measure(copy, DESCENT)
         ]
-    return FallExample([replace(run, weight=1 / 3.5) for run in runs], altered)
+    return FallExample(followed, [replace(run, weight=1 / _COPIES_WEIGHT) for run in runs], altered)
 
 
 def _fallers(everyone: list[Series], spans: Sequence[Span | None]) -> list[_Run]:
@@ -166,7 +180,7 @@ def _fallers(everyone: list[Series], spans: Sequence[Span | None]) -> list[_Run]
 @cache
 def _simulated() -> list[FallExample]:
     """Falls and their look-alikes from camera positions that no footage covers."""
-    return [_example(observations, spans, alter=False) for observations, spans in _simulated_clips()]
+    return [_example([], measure(observations, DESCENT), spans) for observations, spans in _simulated_clips()]
 
 
 def _simulated_clips() -> Iterator[tuple[list[Observation], list[Span]]]:
@@ -176,7 +190,7 @@ def _simulated_clips() -> Iterator[tuple[list[Observation], list[Span]]]:
         yield observe_routine(routine, random_camera(rng), rng), [routine.fall] if routine.fall else []
 
 
-def _lesson(runs: Sequence[_Run], stage: _Stage) -> tuple[Floats, Floats, Floats]:
+def _lesson(runs: Sequence[_Run], stage: _Stage) -> tuple[Floats, Bools, Floats]:
     """Rows of cues, whether each is positive, and its weight."""
     parts = []
     for run in runs:
@@ -196,20 +210,24 @@ def _lesson(runs: Sequence[_Run], stage: _Stage) -> tuple[Floats, Floats, Floats
 
 
 def _detector(
-    stage: _Stage,
     terms: dict[str, list[float]],
+    stage: _Stage,
     values: Floats,
-    positive: Floats,
+    positive: Bools,
     weights: Floats,
-    inference: Inference,
-) -> Detector:
+) -> Callable[[Inference], Detector]:
     """Each column learns its own kind of positive frame against all the negative ones."""
     kinds = stage.kinds(values)
     targets = np.column_stack(list(kinds.values())) & positive[:, None]
     used = values[:, [DESCENT.names.index(cue.name) for cue in stage.cues]]
-    fitted = fit_columns(stage.cues, terms, used, targets, weights[:, None] * (targets | ~positive[:, None]), _SMOOTHNESS)
-    columns = [fitted.column(index, name, inference) for index, name in enumerate(kinds)]
-    return Detector(threshold=0.5, tau=stage.tau, columns=columns)
+    fitted = fit_columns(
+        stage.cues, terms, used, targets, weights[:, None] * (targets | ~positive[:, None]), _SMOOTHNESS
+    )
+    return lambda inference: Detector(
+        threshold=0.5,
+        tau=stage.tau,
+        columns=[fitted.column(at, name, inference) for at, name in enumerate(kinds)],
+    )
 
 
 def _with_thresholds(table: Table, examples: Sequence[FallExample]) -> Table:

@@ -1,16 +1,17 @@
-"""Read labels: a CSV of `video,label,start,end,group`, or a folder of `LABEL/clip.mp4`."""
+"""Read labels: a CSV, a folder of `LABEL/clip.mp4`, or a Label Studio export."""
 
 import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from betimes.files import read_text
+from betimes.learning.label_studio import read_tasks
 from betimes.types import BetimesError
-from betimes.video.reader import find_videos
+from betimes.video.reader import VIDEO_SUFFIXES, find_videos
 
 NOTHING = "none"
 _COLUMNS = ("video", "label", "start", "end", "group")
@@ -38,13 +39,20 @@ class _Row:
     group: str = ""
 
 
-def load_labels(path: Path) -> list[Clip]:
+def load_labels(path: Path, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[Clip]:
     if path.is_dir() and (path / "labels.csv").is_file():
         path = path / "labels.csv"
-    clips = _clips(_folder_rows(path), path) if path.is_dir() else _clips(_csv_rows(path), path.parent)
+    if path.is_dir():
+        clips = _clips(_folder_rows(path, suffixes), path)
+    else:
+        clips = _clips(_studio_rows(path) if path.suffix.lower() == ".json" else _csv_rows(path), path.parent)
     if not clips:
         raise BetimesError(f"{path}: no labelled video")
     return clips
+
+
+def labels_of(clips: Iterable[Clip]) -> list[str]:
+    return sorted({event.label for clip in clips for event in clip.events})
 
 
 def _clips(rows: Iterable[_Row], folder: Path) -> list[Clip]:
@@ -60,12 +68,20 @@ def _clips(rows: Iterable[_Row], folder: Path) -> list[Clip]:
     return list(clips.values())
 
 
-def _folder_rows(folder: Path) -> Iterator[_Row]:
-    for video in find_videos(str(folder)):
+def _folder_rows(folder: Path, suffixes: Collection[str]) -> Iterator[_Row]:
+    """In LABEL/GROUP/clip.mp4, the inner folder is the group."""
+    for video in find_videos(str(folder), suffixes):
         relative = Path(video).relative_to(folder)
         if len(relative.parts) < 2:
             raise BetimesError(f"{video}: move it into a folder named after its label, or after {NOTHING!r}")
-        yield _Row(video, relative.as_posix(), Event(_name(relative.parts[0])))
+        group = _name(relative.parts[1]) if len(relative.parts) > 2 else ""
+        yield _Row(video, relative.as_posix(), Event(_name(relative.parts[0])), group)
+
+
+def _studio_rows(file: Path) -> Iterator[_Row]:
+    for task in read_tasks(file):
+        events = [Event(_name(label), (start, end)) for label, start, end in task.spans] or [Event(NOTHING)]
+        yield from (_Row(str(file), task.video, event, _name(task.group)) for event in events)
 
 
 def _csv_rows(file: Path) -> Iterator[_Row]:
@@ -75,7 +91,7 @@ def _csv_rows(file: Path) -> Iterator[_Row]:
     for cells in reader:
         cells = [cell.strip() for cell in cells]
         where = f"{file}, line {skipped + reader.line_num}"
-        if not any(cells) or [_name(cell) for cell in cells] == header:
+        if not any(cells) or [_column(cell) for cell in cells] == header:
             continue
         if any(cells[len(header) :]):
             raise BetimesError(f"{where}: more values than columns; quote any value that holds {delimiter!r}")
@@ -91,10 +107,14 @@ def _find_header(lines: Iterable[str], file: Path) -> tuple[int, list[str], str]
     for number, line in enumerate(lines, 1):
         for delimiter in ",;\t":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [_name(cell) for cell in cells]
+            names = [_column(cell) for cell in cells]
             if {"video", "label"} <= set(names):
                 return number, names, delimiter
     raise BetimesError(f"{file}: no header line; it should read {','.join(_COLUMNS)}")
+
+
+def _column(text: str) -> str:
+    return "video" if _name(text) in ("image", "file") else _name(text)
 
 
 def _name(text: str) -> str:
@@ -114,6 +134,8 @@ def _span(start: str, end: str, where: str) -> tuple[float, float] | None:
 
 def _seconds(text: str, where: str) -> float:
     if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)", text):
-        raise BetimesError(f"{where}: {text!r} is not a time; write seconds (62.5) or minutes:seconds (1:02.5)")
+        raise BetimesError(
+            f"{where}: {text!r} is not a time; write seconds (62.5) or minutes:seconds (1:02.5)"
+        )
     parts = reversed(text.replace(",", ".").split(":"))
     return math.fsum(float(part) * 60**place for place, part in enumerate(parts))

@@ -27,14 +27,18 @@ class ObservedClip:
         return self.observations[-1].time
 
 
-def observe(clips: Sequence[Clip], perception: Perception, fresh: bool = False) -> Iterator[ObservedClip | InputError]:
+def observe(
+    clips: Sequence[Clip], perception: Perception, fresh: bool = False
+) -> Iterator[ObservedClip | InputError]:
     """One result for each clip, in order. `fresh` runs perception again whatever the cache holds."""
     folder = cache_folder() / "observations"
     files = [folder / f"{perception.fingerprint(c.path)}.npz" if c.path.is_file() else None for c in clips]
     # Processes start only when there is work for them.
     with ProcessPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS), get_context("spawn")) as pool:
         jobs = [
-            pool.submit(_perceive, clip.path, perception, file) if file and (fresh or not file.is_file()) else None
+            pool.submit(_perceive, clip.path, perception, file)
+            if file and (fresh or not file.is_file())
+            else None
             for clip, file in zip(clips, files, strict=True)
         ]
         try:

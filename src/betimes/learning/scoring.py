@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
-from scipy.stats import beta
+from scipy.special import betaincinv
 
 from betimes.learning.labels import Clip, Event
-from betimes.types import Alert, Stage
+from betimes.types import Alert, Floats, Stage
 
-_BEFORE_SECONDS, _AFTER_SECONDS = 0.5, 3.0
+BEFORE_SECONDS, AFTER_SECONDS = 0.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Outcome:
     clip: Clip
     seconds: float
     alerts: list[Alert]
+    times: Floats
+    curves: dict[str, Floats]  # each kind's early membership in every frame, for whoever's is highest
 
 
 class Match(NamedTuple):
@@ -46,7 +48,11 @@ def match(clip: Clip, events: Sequence[Event], alerts: Sequence[Alert]) -> tuple
     left, matches = sorted(alerts, key=lambda alert: alert.time), []
     for event in sorted(events, key=lambda event: event.span[1] if event.span else math.inf):
         start, end = event.span or (-math.inf, math.inf)
-        suitable = (a for a in left if a.kind == event.label and start - _BEFORE_SECONDS <= a.time <= end + _AFTER_SECONDS)
+        suitable = (
+            a
+            for a in left
+            if a.kind == event.label and start - BEFORE_SECONDS <= a.time <= end + AFTER_SECONDS
+        )
         matches.append(Match(clip, event, alert := next(suitable, None)))
         if alert:
             left.remove(alert)
@@ -114,6 +120,6 @@ def interval(count: int, total: int) -> tuple[float, float] | None:
     """Clopper and Pearson's 95% interval. It takes the clips as independent, which flatters them."""
     if not total:
         return None
-    low = beta.ppf(0.025, count, total - count + 1) if count else 0.0
-    high = beta.ppf(0.975, count + 1, total - count) if count < total else 1.0
+    low = betaincinv(count, total - count + 1, 0.025) if count else 0.0
+    high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return round(float(low), 4), round(float(high), 4)

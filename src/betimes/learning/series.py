@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from betimes.behaviours.scorer import Scorer
-from betimes.cues.stream import CueSet, CueStream, Subject
+from betimes.cues.stream import CueSet, CueStream, Measurement, Subject
 from betimes.types import Floats, Observation
 
 
@@ -20,13 +21,32 @@ class Series:
     def memberships(self, scorer: Scorer) -> Floats:
         """(n, detectors)"""
         memory, steps = scorer.new_memory(), np.diff(self.times, prepend=self.times[0])
-        return np.array([scorer.score(memory, *moment).memberships for moment in zip(self.values, steps, strict=True)])
+        return np.array(
+            [scorer.score(memory, *moment).memberships for moment in zip(self.values, steps, strict=True)]
+        )
+
+
+class RecordedCues:
+    """What a `CueStream` gave for one clip. It stands in for that stream, so that cues are measured once."""
+
+    def __init__(self, observations: Iterable[Observation], cue_set: CueSet) -> None:
+        stream = CueStream(cue_set)
+        self._frames = {observation.time: stream.update(observation) for observation in observations}
+
+    def update(self, observation: Observation) -> dict[Subject, Measurement]:
+        return self._frames[observation.time]
+
+    @cached_property
+    def series(self) -> list[Series]:
+        runs: dict[Subject, dict[float, Floats]] = defaultdict(dict)
+        for frame in self._frames.values():
+            for subject, measurement in frame.items():
+                runs[subject][measurement.time] = measurement.values
+        return [
+            Series(subject, np.array(list(run)), np.array(list(run.values())))
+            for subject, run in runs.items()
+        ]
 
 
 def measure(observations: Iterable[Observation], cue_set: CueSet) -> list[Series]:
-    stream = CueStream(cue_set)
-    runs: dict[Subject, dict[float, Floats]] = defaultdict(dict)
-    for observation in observations:
-        for subject, measurement in stream.update(observation).items():
-            runs[subject][measurement.time] = measurement.values
-    return [Series(subject, np.array(list(run)), np.array(list(run.values()))) for subject, run in runs.items()]
+    return RecordedCues(observations, cue_set).series

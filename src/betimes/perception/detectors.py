@@ -1,5 +1,6 @@
 """Networks that propose where people are in a whole picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,16 @@ from betimes import boxes
 from betimes.perception.network import Network, sigmoid
 from betimes.perception.pose import Crop
 from betimes.types import Floats, Image
+
+COCO_CLASSES = (
+    "person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,stop sign,"
+    "parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,backpack,umbrella,"
+    "handbag,tie,suitcase,frisbee,skis,snowboard,sports ball,kite,baseball bat,baseball glove,"
+    "skateboard,surfboard,tennis racket,bottle,wine glass,cup,fork,knife,spoon,bowl,banana,apple,"
+    "sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,chair,couch,potted plant,bed,dining table,"
+    "toilet,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,refrigerator,book,"
+    "clock,vase,scissors,teddy bear,hair drier,toothbrush"
+).split(",")
 
 
 @dataclass(frozen=True)
@@ -32,17 +43,20 @@ class ObjectDetector:
         self._strides = np.repeat(strides, [(self._INPUT // stride) ** 2 for stride in strides])[:, None]
 
     def __call__(self, image: Image) -> list[Detection]:
+        return [found for _, found in self.objects(image, ["person"])]
+
+    def objects(self, image: Image, wanted: Sequence[str] = COCO_CLASSES) -> list[tuple[str, Detection]]:
         pixels, scale = _letterboxed(image, self._INPUT, 114)
         (raw,) = self._network(pixels.transpose(2, 0, 1))
-        scores = raw[:, 4] * raw[:, 5]  # objectness, and COCO's first class: person
         centres = (raw[:, :2] + self._cells) * self._strides / scale
         sides = np.exp(raw[:, 2:4]) * self._strides / scale
         xyxy = np.hstack([centres - sides / 2, centres + sides / 2])
-        size = (image.shape[1], image.shape[0])
-        return [
-            Detection(boxes.clipped(xyxy[row], size), float(scores[row]))
-            for row in _strongest(centres, sides, scores, self._MIN_SCORE, overlap=0.45)
-        ]
+        size, found = (image.shape[1], image.shape[0]), []
+        for name in wanted:
+            scores = raw[:, 4] * raw[:, 5 + COCO_CLASSES.index(name)]  # objectness, then each class
+            rows = _strongest(centres, sides, scores, self._MIN_SCORE, overlap=0.45)
+            found += [(name, Detection(boxes.clipped(xyxy[row], size), float(scores[row]))) for row in rows]
+        return found
 
 
 class PoseDetector:
@@ -70,7 +84,9 @@ class PoseDetector:
             ends = np.array([scale_points[row], 2 * hips[row] - scale_points[row]])
             xyxy = boxes.grown(np.concatenate([ends.min(axis=0), ends.max(axis=0)]), 0.1)
             xyxy = boxes.clipped(xyxy, (image.shape[1], image.shape[0]))
-            found.append(Detection(xyxy, float(scores[row]), Crop.from_landmarks(hips[row], scale_points[row])))
+            found.append(
+                Detection(xyxy, float(scores[row]), Crop.from_landmarks(hips[row], scale_points[row]))
+            )
         return found
 
 

@@ -3,16 +3,15 @@
 import hashlib
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import cv2
 import pooch
 
 from betimes.perception import weights
-from betimes.perception.detectors import ObjectDetector, PoseDetector
-from betimes.perception.pose import PoseEstimator
-from betimes.perception.tracker import PeopleTracker
+from betimes.types import Frame, Observation, PerceptionName
 
 log = logging.getLogger(__name__)
 
@@ -20,28 +19,48 @@ log = logging.getLogger(__name__)
 PERCEPTION_VERSION = 1
 
 
+class Tracker(Protocol):
+    def update(self, frame: Frame) -> Observation: ...
+
+
 @dataclass(frozen=True)
 class Perception:
-    landmarks: Path
-    detector: Path
-    detects_objects: bool
+    name: PerceptionName
+    networks: tuple[Path, ...] = ()  # for pose: the landmark network, then the detector
+    detects_objects: bool = False
 
     @classmethod
-    def find(cls, use_object_detector: bool = True) -> Self:
+    def find(cls, name: PerceptionName = "pose", use_object_detector: bool = True) -> Self:
+        if name == "silhouette":
+            return cls(name)
         landmarks = weights.locate(weights.POSE_LANDMARKS)
         if use_object_detector:
             try:
-                return cls(landmarks, weights.locate(weights.OBJECT_DETECTOR), detects_objects=True)
+                return cls(name, (landmarks, weights.locate(weights.OBJECT_DETECTOR)), detects_objects=True)
             except weights.WeightsUnavailable as error:
                 log.warning("Finding people by motion and pose alone, which misses more; %s.", error)
-        return cls(landmarks, weights.locate(weights.POSE_DETECTOR), detects_objects=False)
+        return cls(name, (landmarks, weights.locate(weights.POSE_DETECTOR)))
 
-    def new_tracker(self) -> PeopleTracker:
+    def new_tracker(self) -> Tracker:
         cv2.setNumThreads(0)  # on pictures this small, its threads only burn CPU time
-        detector = ObjectDetector(self.detector) if self.detects_objects else PoseDetector(self.detector)
-        return PeopleTracker(detector, PoseEstimator(self.landmarks))
+        # Imported here, so that silhouettes and cached observations never load the inference engine.
+        if self.name == "silhouette":
+            from betimes.perception.silhouette import SilhouetteTracker
+
+            return SilhouetteTracker()
+        from betimes.perception.detectors import ObjectDetector, PoseDetector
+        from betimes.perception.pose import PoseEstimator
+        from betimes.perception.tracker import PeopleTracker
+
+        landmarks, detector = self.networks
+        detect = ObjectDetector(detector) if self.detects_objects else PoseDetector(detector)
+        return PeopleTracker(detect, PoseEstimator(landmarks))
 
     def fingerprint(self, video: Path) -> str:
         """Changes whenever the observations of this video might."""
-        parts = [pooch.file_hash(file) for file in (video, self.landmarks, self.detector)]
+        parts = [pooch.file_hash(video), *self._network_hashes]
         return hashlib.sha256(f"{PERCEPTION_VERSION} {parts}".encode()).hexdigest()[:32]
+
+    @cached_property
+    def _network_hashes(self) -> list[str]:
+        return [pooch.file_hash(file) for file in self.networks]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from betimes.types import Floats, Frame, Image
+from betimes.types import FLOW_GRID, Floats, Frame, Image
 
 _WORK_PIXELS = 192 * 144
 _MIN_WORK_SIDE = 32  # optical flow needs room for its pyramid
@@ -48,6 +48,16 @@ class Motion:
         (left, top), (right, bottom) = np.quantile([columns, rows], [0.02, 0.98], axis=1)
         return np.array([left - 1, top - 1, right + 2, bottom + 2]) / np.tile(self.scale, 2)
 
+    def grid(self) -> Floats | None:
+        """As `Observation.flow`: the mean flow of each cell's changing pixels."""
+        if self.is_new_view:
+            return None
+        changing = self.changing.astype(np.float32)[..., None]
+        means = cv2.resize(
+            np.dstack([self.flow * changing, changing]), FLOW_GRID, interpolation=cv2.INTER_AREA
+        )
+        return (means[..., :2] / np.maximum(means[..., 2:], 0.1) / self.scale).astype(np.float16)
+
     def foreground_share(self, xyxy: Floats) -> float:
         return float(self.foreground[_window(xyxy, self.scale)].mean())
 
@@ -73,9 +83,10 @@ class Motion:
 class MotionSensor:
     """A Gaussian-mixture background with shadow removal, and dense optical flow."""
 
-    def __init__(self) -> None:
+    def __init__(self, lightest_body: float = 0.65) -> None:
+        """What keeps the room's colour, and more than `lightest_body` of its brightness, is shadow."""
         self._background = cv2.createBackgroundSubtractorMOG2(varThreshold=25, detectShadows=True)
-        self._background.setShadowThreshold(0.65)
+        self._background.setShadowThreshold(lightest_body)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(1)
         self._previous: tuple[float, Image] | None = None
@@ -104,7 +115,9 @@ class MotionSensor:
         patch = (self._doubtful_until > frame.time) & (1 - occupied)
         if (patch & foreground).mean() > _MIN_BLOB_SHARE / 2:
             self._background.apply(cv2.copyTo(levelled, patch, empty_room), learningRate=1)
-            np.minimum(self._doubtful_until, frame.time + _DOUBT_SECONDS, out=self._doubtful_until, where=patch > 0)
+            np.minimum(
+                self._doubtful_until, frame.time + _DOUBT_SECONDS, out=self._doubtful_until, where=patch > 0
+            )
             foreground &= 1 - patch
         cv2.copyTo(empty_room, _covered(proven, scale, grey.shape), levelled)
         self._background.apply(levelled, learningRate=min(elapsed / _MEMORY_SECONDS, 0.05))
@@ -113,6 +126,12 @@ class MotionSensor:
         if changing.any():
             flow = self._flow.calc(grey, previous[1], flow) / -elapsed
         return Motion(foreground, changing, flow, scale)
+
+    def assume_room(self, image: Image) -> None:
+        """Replace the background, once a frame has been seen."""
+        assert self._previous
+        small = cv2.resize(image, self._previous[1].shape[::-1], interpolation=cv2.INTER_AREA)
+        self._background.apply(small, learningRate=1)
 
     def _start_again(self, small: Image, scale: Floats) -> Motion:
         self._background.apply(small, learningRate=1)

@@ -25,7 +25,9 @@ def _compiled(file: Path, outputs: tuple[str, ...]) -> Any:
     try:
         model = core.read_model(file)
         if outputs:
-            model = openvino.Model([model.output(name).get_node() for name in outputs], model.get_parameters())
+            model = openvino.Model(
+                [model.output(name).get_node() for name in outputs], model.get_parameters()
+            )
         return core.compile_model(model, "CPU", _SETTINGS)
     except RuntimeError:
         raise BetimesError(f"{file}: these weights cannot be loaded; replace or remove the file") from None

@@ -70,7 +70,11 @@ class Person:
 
     def take_detection(self, detection: Detection, motion: Motion) -> None:
         should_stand_out = self.id is not None and (self.on_foreground_at > -np.inf or not self.is_proven)
-        if should_stand_out and detection.score < _FAIR_DETECTION and motion.foreground_share(self.xyxy) < 0.05:
+        if (
+            should_stand_out
+            and detection.score < _FAIR_DETECTION
+            and motion.foreground_share(self.xyxy) < 0.05
+        ):
             return  # furniture that the detector half believes in
         if not self.skeleton:
             if detection.crop:
@@ -81,7 +85,9 @@ class Person:
         self._surely_detected |= detection.score >= _SURE_DETECTION
 
     def weigh_evidence(self, motion: Motion) -> None:
-        self.is_proven |= self.id is not None and (self._surely_detected or self._travelled >= _PROVING_DISTANCE)
+        self.is_proven |= self.id is not None and (
+            self._surely_detected or self._travelled >= _PROVING_DISTANCE
+        )
         if self.skeleton or self.detected_at == self._time:
             self.recognised_area = boxes.area(self.xyxy)
         if self.skeleton and motion.foreground_under(self.skeleton.joints) >= _ON_FOREGROUND:
@@ -96,9 +102,13 @@ class Person:
         if any(boxes.share_inside(self.xyxy, other) > 0.25 for other in known):
             self._travel[:] = 0
         stands_out = self.on_foreground_at == self._time or (
-            not self.skeleton and self.detected_at == self._time and motion.foreground_share(self.xyxy) >= 0.15
+            not self.skeleton
+            and self.detected_at == self._time
+            and motion.foreground_share(self.xyxy) >= 0.15
         )
-        return self._surely_detected or (self._travelled >= _EARNING_DISTANCE and stands_out and self._sightings >= 3)
+        return self._surely_detected or (
+            self._travelled >= _EARNING_DISTANCE and stands_out and self._sightings >= 3
+        )
 
     @property
     def _travelled(self) -> float:

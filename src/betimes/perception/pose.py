@@ -63,7 +63,7 @@ class PoseEstimator:
         raw = raw.reshape(-1, 5)
         points = raw[:, :2] @ matrix[:, :2].T + matrix[:, 2]
         size = (image.shape[1], image.shape[0])
-        in_picture = ((points >= 0) & (points < size)).all(axis=1)
+        in_picture = np.all((points >= 0) & (points < size), axis=1)
         visibility = sigmoid(raw[:, 3])
         seen = (in_picture & (visibility >= _MIN_VISIBILITY))[_COCO_LANDMARKS]
         if seen.sum() < _MIN_JOINTS:

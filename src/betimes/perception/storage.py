@@ -4,16 +4,21 @@ import tempfile
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from betimes.types import BetimesError, Observation, Track
 
 FORMAT = 1
+_TRACK_FIELDS = ("id", "xyxy", "joints", "flow", "measured")
+_SILHOUETTE_FIELDS = ("parts", "outline")
 
 
 def save_observations(observations: Sequence[Observation], file: Path) -> None:
     tracks = [track for observation in observations for track in observation.tracks]
+    fields = _TRACK_FIELDS + (_SILHOUETTE_FIELDS if tracks and tracks[0].outline is not None else ())
+    arrays: dict[str, Any] = {name: [getattr(track, name) for track in tracks] for name in fields}
     file.parent.mkdir(parents=True, exist_ok=True)
     # Renamed into place, so that an interrupted run leaves no half of a file.
     with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".part", delete=False) as scratch:
@@ -23,11 +28,9 @@ def save_observations(observations: Sequence[Observation], file: Path) -> None:
             time=[observation.time for observation in observations],
             size=[observation.size for observation in observations],
             track_count=[len(observation.tracks) for observation in observations],
-            id=[track.id for track in tracks],
-            xyxy=[track.xyxy for track in tracks],
-            joints=[track.joints for track in tracks],
-            flow=[track.flow for track in tracks],
-            measured=[track.measured for track in tracks],
+            has_grid=[observation.flow is not None for observation in observations],
+            grid=[observation.flow for observation in observations if observation.flow is not None],
+            **arrays,
         )
     Path(scratch.name).replace(file)
 
@@ -36,7 +39,12 @@ def load_observations(file: Path) -> list[Observation]:
     with np.load(file, allow_pickle=False) as saved:
         if saved["format"] > FORMAT:
             raise BetimesError(f"{file}: saved by a newer version of Betimes")
-        columns = saved["id"].tolist(), saved["xyxy"], saved["joints"], saved["flow"], saved["measured"].tolist()
-        tracks = map(Track, *columns)
-        frames = zip(saved["time"].tolist(), saved["size"].tolist(), saved["track_count"], strict=True)
-        return [Observation(time, tuple(size), tuple(islice(tracks, count))) for time, size, count in frames]
+        columns = [saved[name] for name in _TRACK_FIELDS + _SILHOUETTE_FIELDS if name in saved]
+        tracks = map(Track, *(column.tolist() if column.ndim == 1 else column for column in columns))
+        grids = iter(saved["grid"] if "grid" in saved else ())  # TMP
+        has = saved["has_grid"] if "grid" in saved else saved["time"] * 0  # TMP
+        frames = zip(saved["time"].tolist(), saved["size"].tolist(), saved["track_count"], has, strict=True)
+        return [
+            Observation(time, tuple(size), tuple(islice(tracks, count)), next(grids) if has_grid else None)
+            for time, size, count, has_grid in frames
+        ]

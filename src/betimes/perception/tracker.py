@@ -45,18 +45,20 @@ class PeopleTracker:
         size = (frame.image.shape[1], frame.image.shape[0])
         if size != self._size:
             self._start_view(size)
+        flow = None
         if frame.time - self._looked_at >= _LOOK_EVERY:
             self._looked_at = frame.time
-            self._look(frame)
+            flow = self._look(frame).grid()
         tracks = tuple(person.as_track(frame.time) for person in self._people if person.is_shown)
-        return Observation(frame.time, size, tracks)
+        return Observation(frame.time, size, tracks, flow)
 
-    def _look(self, frame: Frame) -> None:
+    def _look(self, frame: Frame) -> Motion:
         known = [person for person in self._people if person.id]
         everyone = [
             person
             for person in self._people
-            if person.is_shown or (person.born_at == self._view_began_at and frame.time - person.moved_at < 0.2)
+            if person.is_shown
+            or (person.born_at == self._view_began_at and frame.time - person.moved_at < 0.2)
         ]
         motion = self._sensor.update(
             frame,
@@ -88,6 +90,7 @@ class PeopleTracker:
             if candidate.earns_id(motion, [boxes.grown(rival.xyxy, 0.05) for rival in rivals]):
                 self._admit(candidate)
         self._people = [person for person in self._people if not person.is_gone]
+        return motion
 
     def _detector_interval(self, time: float, anything_moves: bool) -> float:
         moving = [person for person in self._people if time - person.moved_at < _SETTLE_SECONDS]
@@ -111,7 +114,9 @@ class PeopleTracker:
 
     def _use_detections(self, frame: Frame, motion: Motion) -> None:
         detections = self._detect(frame.image)
-        matches = np.array([[_match(person, found, motion) for found in detections] for person in self._people])
+        matches = np.array(
+            [[_match(person, found, motion) for found in detections] for person in self._people]
+        )
         matches = matches.reshape(len(self._people), len(detections))
         unclaimed = dict(enumerate(detections))
         for row, column in zip(*linear_sum_assignment(matches, maximize=True), strict=True):
@@ -138,7 +143,12 @@ class PeopleTracker:
         self._search(person, frame, motion, shape, person.crop, must_be_foreground=True)
         between_detections = frame.time - person.detected_at < _DETECT_MOVING_EVERY
         body_sized = boxes.area(shape) < 1.8 * person.recognised_area
-        if not person.skeleton and not between_detections and body_sized and boxes.iou(shape, person.xyxy) > _MIN_MATCH:
+        if (
+            not person.skeleton
+            and not between_detections
+            and body_sized
+            and boxes.iou(shape, person.xyxy) > _MIN_MATCH
+        ):
             person.take_box(shape)
 
     def _try_blobs(self, frame: Frame, motion: Motion, blobs: list[Floats]) -> None:
@@ -169,8 +179,10 @@ class PeopleTracker:
         if boxes.longer_side(xyxy) < _MIN_POSE_PIXELS or waited < (0.1 if moving else _SEARCH_STILL_EVERY):
             return
         width, height = boxes.extent(xyxy)
-        angles = (90, -90) if width > 1.2 * height else (0, 90, -90, 180) if height < 1.7 * width else (0, 180, 0)
-        crops = [hint] * bool(hint) + [Crop.around(xyxy, angle) for angle in angles]
+        angles = (
+            (90, -90) if width > 1.2 * height else (0, 90, -90, 180) if height < 1.7 * width else (0, 180, 0)
+        )
+        crops = ([hint] if hint else []) + [Crop.around(xyxy, angle) for angle in angles]
         best = person.skeleton
         for attempt in range(2):
             skeleton = self._pose(frame.image, crops[(2 * person.searches + attempt) % len(crops)])
@@ -211,7 +223,8 @@ class PeopleTracker:
             for person in self._people
             if person.id and not person.skeleton
             if person.detected_at < newcomer.born_at or boxes.iou(person.xyxy, newcomer.xyxy) > 0.5
-            if max(boxes.share_inside(person.xyxy, reach), boxes.share_inside(newcomer.xyxy, person.xyxy)) > 0.4
+            if max(boxes.share_inside(person.xyxy, reach), boxes.share_inside(newcomer.xyxy, person.xyxy))
+            > 0.4
         ]
         if lost:
             former = max(lost, key=lambda person: boxes.iou(person.xyxy, newcomer.xyxy))

@@ -5,9 +5,23 @@ import numpy as np
 
 from betimes.types import Alert, Frame, Image, Step, Track
 
-_BONES = [(5, 6), (5, 7), (7, 9), (6, 8), (8, 10), (5, 11), (6, 12), (11, 12), (11, 13), (13, 15), (12, 14), (14, 16)]
+_BONES = [
+    (5, 6),
+    (5, 7),
+    (7, 9),
+    (6, 8),
+    (8, 10),
+    (5, 11),
+    (6, 12),
+    (11, 12),
+    (11, 13),
+    (13, 15),
+    (12, 14),
+    (14, 16),
+]
 _BONES += [(0, 5), (0, 6)]
 _COLOURS = {None: (120, 200, 60), "early": (0, 170, 255), "confirmed": (50, 50, 230)}
+_PART_COLOURS = [(255, 200, 0), (220, 80, 220), (255, 120, 60)]  # head, torso, legs
 _INK, _PAPER = (255, 255, 255), (35, 30, 25)
 _SMALLEST_SIDE, _LARGEST_SIDE = 640, 1280
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -33,7 +47,9 @@ class Annotator:
             _draw_person(image, track, scale, colour)
             readings = [reading for reading in step.readings if reading.tracks[0] == track.id]
             best = max(readings, key=lambda reading: max(reading.early, reading.confirmed), default=None)
-            label = f"{track.id}  {best.kind} {max(best.early, best.confirmed):.2f}" if best else str(track.id)
+            label = (
+                f"{track.id}  {best.kind} {max(best.early, best.confirmed):.2f}" if best else str(track.id)
+            )
             left, top = (track.xyxy[:2] * scale).astype(int)
             _write(image, label, (left, max(top - 22, 0)), _PAPER)
         for row, alert in enumerate(self._open.values()):
@@ -45,6 +61,12 @@ class Annotator:
 def _draw_person(image: Image, track: Track, scale: float, colour: tuple[int, int, int]) -> None:
     left, top, right, bottom = (track.xyxy * scale).astype(int)
     cv2.rectangle(image, (left, top), (right, bottom), colour, 1)
+    if track.outline is not None and track.parts is not None:
+        outline = cv2.resize(track.outline.astype(np.uint8), (max(right - left, 1), max(bottom - top, 1)))
+        edges = cv2.findContours(outline, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))[0]
+        cv2.drawContours(image, edges, -1, colour, 1)
+        for part, part_colour in zip((track.parts * scale).astype(int), _PART_COLOURS, strict=True):
+            cv2.rectangle(image, part[:2], part[2:], part_colour, 2)
     for bone in track.joints[_BONES, :2] * scale:
         if not np.isnan(bone).any():
             cv2.polylines(image, [bone.astype(np.int32)], False, colour, 2, cv2.LINE_AA)

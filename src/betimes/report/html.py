@@ -18,6 +18,7 @@ _TEMPLATES = jinja2.Environment(
 
 
 def write_page(file: Path, template: str, **values: object) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(_TEMPLATES.get_template(template).render(values), encoding="utf-8", errors="replace")
 
 

@@ -35,7 +35,7 @@ class _Story:
     def trace(self, step: Step) -> None:
         latest = self.alerts[-1]
         for reading in step.readings:
-            if (reading.kind, reading.tracks) == (latest.kind, latest.tracks):
+            if (reading.kind, reading.tracks[0]) == (latest.kind, latest.tracks[0]):
                 self.curve.append((step.observation.time, reading.early, reading.confirmed))
 
     def plot(self) -> Plot:

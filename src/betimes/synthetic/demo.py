@@ -45,8 +45,12 @@ def write_video(file: Path, routine: Routine = ROUTINE) -> None:
 def _room() -> Image:
     image = np.full((*_CAMERA.size[::-1], 3), _WALL, np.uint8)
     image[215:] = _FLOOR
-    corners = np.array(np.meshgrid([_TO_STOOL - 0.38, _TO_STOOL - 0.14], [-0.13, 0.13], [0, 0.24])).reshape(3, -1).T
-    cv2.fillConvexPoly(image, cv2.convexHull(_CAMERA.project(corners)[:, :2].astype(np.int32)), _STOOL, cv2.LINE_AA)
+    corners = (
+        np.array(np.meshgrid([_TO_STOOL - 0.38, _TO_STOOL - 0.14], [-0.13, 0.13], [0, 0.24])).reshape(3, -1).T
+    )
+    cv2.fillConvexPoly(
+        image, cv2.convexHull(_CAMERA.project(corners)[:, :2].astype(np.int32)), _STOOL, cv2.LINE_AA
+    )
     cv2.putText(image, "SYNTHETIC SCENE", (470, 348), cv2.FONT_HERSHEY_SIMPLEX, 0.55, _DARK, 1, cv2.LINE_AA)
     return image
 
@@ -73,7 +77,7 @@ def _with_figure(room: Image, joints: Floats) -> Image:
     limb(neck, head, _SKIN, 0.05)
     for side in (0, 1):
         limb(0.85 * points[SHOULDERS[side]] + 0.15 * points[HIPS[side]], points[HIPS[side]], _SHIRT, 0.1)
-    limb(*points[SHOULDERS], _SHIRT, 0.07)
+    limb(points[SHOULDERS[0]], points[SHOULDERS[1]], _SHIRT, 0.07)
     crown = head + 0.15 * (head - neck) - 0.15 * (points[0] - head)
     limb(crown, crown, _DARK, 0.13)
     limb(head, head + 0.15 * (points[0] - head), _SKIN, 0.115)

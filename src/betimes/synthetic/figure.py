@@ -10,7 +10,9 @@ from betimes.types import ANKLES, ELBOWS, HEAD, HIPS, JOINT_COUNT, KNEES, SHOULD
 
 _STRIDE = 0.8  # distance covered by two steps
 _FLESH = 0.05  # between a joint and what it rests on
-_FACE = np.array([[0.055, 0, 0], [0.045, 0.02, 0.02], [0.045, -0.02, 0.02], [0, 0.045, 0.01], [0, -0.045, 0.01]])
+_FACE = np.array(
+    [[0.055, 0, 0], [0.045, 0.02, 0.02], [0.045, -0.02, 0.02], [0, 0.045, 0.01], [0, -0.045, 0.01]]
+)
 
 
 class Posture(NamedTuple):
@@ -48,7 +50,14 @@ def perform(start: Posture, moves: Sequence[Move], times: Floats) -> Floats:
 
 
 def _joints(
-    torso: Floats, thigh: Floats, shin: Floats, roll: Floats, arms: Floats, lift: Floats, gait: Floats, feet: Floats
+    torso: Floats,
+    thigh: Floats,
+    shin: Floats,
+    roll: Floats,
+    arms: Floats,
+    lift: Floats,
+    gait: Floats,
+    feet: Floats,
 ) -> Floats:
     def limb(degrees: Floats, length: float) -> Floats:
         angle = np.radians(degrees)
@@ -90,7 +99,9 @@ class Camera:
     def project(self, points: Floats) -> Floats:
         """(..., 3): x and y in pixels, and distance from the camera."""
         angle = np.radians(self.bearing)
-        offset = np.array([self.distance * np.cos(angle), self.distance * np.sin(angle), self.height - self.target[2]])
+        offset = np.array(
+            [self.distance * np.cos(angle), self.distance * np.sin(angle), self.height - self.target[2]]
+        )
         ahead = -offset / np.linalg.norm(offset)
         right = np.array([-np.sin(angle), np.cos(angle), 0])
         seen = (points - self.target - offset) @ np.array([right, np.cross(ahead, right), ahead]).T

@@ -65,8 +65,14 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     "stand up": (SIT, [(PERCH, 0.4, 1), (STAND, 0.4, 1), (WALK, 0.3, 0.5)]),
     "pick up": (WALK, [(BEND, 0.8, 1.5), (BEND, 0.1, 1.5), (STAND, 0.7, 1.5)]),
     "squat": (STAND, [(SQUAT, 0.9, 1.8), (SQUAT, 0.1, 2.5), (STAND, 0.8, 1.5)]),
-    "duck": (STAND, [(SQUAT._replace(torso=60), 0.5, 0.9), (SQUAT._replace(torso=60), 0.1, 1), (STAND, 0.5, 1.2)]),
-    "tie a shoe": (SIT, [(SIT._replace(torso=70), 0.6, 1.4), (SIT._replace(torso=70), 0.3, 2), (SIT, 0.7, 1.4)]),
+    "duck": (
+        STAND,
+        [(SQUAT._replace(torso=60), 0.5, 0.9), (SQUAT._replace(torso=60), 0.1, 1), (STAND, 0.5, 1.2)],
+    ),
+    "tie a shoe": (
+        SIT,
+        [(SIT._replace(torso=70), 0.6, 1.4), (SIT._replace(torso=70), 0.3, 2), (SIT, 0.7, 1.4)],
+    ),
     "lie face down": (STAND, [(SQUAT, 0.9, 1.8), (ALL_FOURS, 0.7, 1.5), (PRONE, 1, 2)]),
     "lie on the back": (STAND, [(SQUAT, 0.9, 1.8), (SIT_ON_FLOOR, 0.8, 1.5), (SUPINE, 1.1, 2)]),
     "lie on one side": (STAND, [(KNEEL, 1.1, 2), (ALL_FOURS, 0.6, 1.2), (ON_SIDE, 1.1, 2)]),
@@ -74,7 +80,10 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     "lie back in bed": (SIT, [(KNEES_UP._replace(lift=_BED_HEIGHT), 0.9, 2)]),
     "turn over": (SUPINE, [(KNEES_UP, 0.4, 1), (SUPINE, 0.25, 0.8), (KNEES_UP._replace(roll=60), 0.5, 1)]),
     "get up": (PRONE, [(ALL_FOURS, 0.7, 1.5), (SQUAT, 0.6, 1.2), (STAND, 0.6, 1.5)]),
-    "jump": (STAND, [(PERCH, 0.3, 0.4), (STAND._replace(lift=0.2), 0.3, 0.35), (PERCH, 0.25, 0.35), (STAND, 0.3, 0.5)]),
+    "jump": (
+        STAND,
+        [(PERCH, 0.3, 0.4), (STAND._replace(lift=0.2), 0.3, 0.35), (PERCH, 0.25, 0.35), (STAND, 0.3, 0.5)],
+    ),
     "walk out of view": (WALK, [(WALK, 2, 3.5)]),
     "stroll out of view": (STAND, [(WALK, 0.3, 0.6), (WALK, 3, 5)]),
     "run out of view": (RUN, [(RUN, 1, 2)]),
@@ -111,6 +120,8 @@ def _move(posture: Posture, seconds: float, rng: np.random.Generator) -> Move:
 def _varier(rng: np.random.Generator) -> Callable[[Posture], Posture]:
     def vary(posture: Posture) -> Posture:
         torso, thigh, shin, roll = np.add(posture[:4], rng.normal(0, [6, 5, 4, 2]))
-        return posture._replace(torso=torso, thigh=thigh, shin=shin, roll=roll, arms=posture.arms + rng.uniform(0, 30))
+        return posture._replace(
+            torso=torso, thigh=thigh, shin=shin, roll=roll, arms=posture.arms + rng.uniform(0, 30)
+        )
 
     return vary

@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 from betimes import boxes
 from betimes.synthetic.figure import Camera, perform
 from betimes.synthetic.routines import Routine
-from betimes.types import ANKLES, HIPS, KNEES, SHOULDERS, Floats, Observation, Track
+from betimes.types import ANKLES, HIPS, KNEES, SHOULDERS, Bools, Floats, Observation, Track
 
 _SIZE = (640, 480)
 # Where the pixels of a body are: mostly on the trunk.
@@ -17,7 +17,9 @@ def random_camera(rng: np.random.Generator) -> Camera:
     """From a shelf at hip height to a corner under the ceiling, near or far, from any side."""
     distance, height = rng.uniform(1.5, 4.0), rng.uniform(0.45, 1.7)
     focal = np.hypot(distance, height - 0.45) * rng.uniform(150, 330)
-    return Camera(_SIZE, focal, distance, height, rng.uniform(0, 360), (*rng.normal(0, 0.2, 2), rng.uniform(0.35, 0.7)))
+    bearing = rng.uniform(0, 360)
+    forwards, sideways = rng.normal(0, 0.2, 2)
+    return Camera(_SIZE, focal, distance, height, bearing, (forwards, sideways, rng.uniform(0.35, 0.7)))
 
 
 def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) -> list[Observation]:
@@ -28,7 +30,9 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
     stature = camera.focal / exact[:, HIPS, 2].mean(axis=1)[:, None, None]
     exact[..., 2:] = (exact[..., 2:] - camera.focal / stature) * stature * rng.uniform(0.8, 2.4)
     speeds = np.diff(exact[:, _BULK, :2], axis=0, prepend=exact[:1, _BULK, :2]) / times[1]
-    flows = np.stack([np.quantile(speeds, 0.2, axis=1), speeds.mean(axis=1), np.quantile(speeds, 0.8, axis=1)], axis=1)
+    flows = np.stack(
+        [np.quantile(speeds, 0.2, axis=1), speeds.mean(axis=1), np.quantile(speeds, 0.8, axis=1)], axis=1
+    )
     # Optical flow reads low on plain clothes and blur, by a share that differs between rooms.
     flows = flows * rng.uniform(0.4, 1.0) * rng.uniform(0.75, 1.15, (len(times), 1, 1))
 
@@ -39,7 +43,8 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
         _mistake_part_for_whole(joints, times, rng)
     legs_hidden = rng.random() < 0.15
     lingers = rng.uniform(0.1, 1.5)  # seconds for which a shadow holds the track of someone who has left
-    observations, xyxy, seen_at = [], np.zeros(4), -np.inf
+    xyxy: Floats = np.zeros(4)
+    observations, seen_at = [], -np.inf
     for time, points, flow, is_lost in zip(times, joints, flows, lost, strict=True):
         outside = ((points[:, :2] < 0) | (points[:, :2] >= camera.size)).any(axis=1)
         if not outside.all():
@@ -60,6 +65,6 @@ def _mistake_part_for_whole(joints: Floats, times: Floats, rng: np.random.Genera
     joints[wrong] = part + (joints[wrong] - part) * [rng.uniform(0.7, 1.3), rng.uniform(0.35, 0.7), 1]
 
 
-def _outline(joints: Floats, in_view: Floats) -> Floats:
+def _outline(joints: Floats, in_view: Bools) -> Floats:
     seen, margin = joints[in_view, :2], 0.07 * np.ptp(joints[:, :2], axis=0).max()
     return np.concatenate([seen.min(axis=0) - margin, seen.max(axis=0) + margin])

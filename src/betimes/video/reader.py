@@ -1,6 +1,6 @@
 """Read a video file as upright, timestamped frames."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +10,10 @@ import numpy as np
 from betimes.types import Frame, Image, InputError
 
 VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts "
-    ".ogv .ts .webm .wmv".split()
+    (
+        ".3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts "
+        ".ogv .ts .webm .wmv"
+    ).split()
 )
 ANNOTATED_SUFFIX = ".annotated.mp4"  # our own output, which a folder's next scan must not take for footage
 # FFmpeg offers text and still pictures as "video" through these.
@@ -20,7 +22,7 @@ _ASSUMED_RATE = 25
 _END_SLACK_SECONDS = 1.0
 
 
-def find_videos(path: str) -> list[str]:
+def find_videos(path: str, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[str]:
     """The path itself, or the videos anywhere below it if it is a folder."""
     folder = Path(path)
     if not folder.is_dir():
@@ -28,7 +30,7 @@ def find_videos(path: str) -> list[str]:
     found = sorted(
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in VIDEO_SUFFIXES and not file.is_dir()
+        if file.suffix.lower() in suffixes and not file.is_dir()
         if not file.name.startswith(".") and not file.name.endswith(ANNOTATED_SUFFIX)
     )
     if not found:
@@ -64,7 +66,8 @@ class VideoFile:
             self._container.close()
             raise self._error(cause)
         self._stream = moving[0]
-        self._frame_seconds = 1 / float(self._stream.guessed_rate or _ASSUMED_RATE)
+        self.rate = float(self._stream.guessed_rate or _ASSUMED_RATE)
+        self._frame_seconds = 1 / self.rate
         self.duration = self._declared_duration()
 
     def __enter__(self) -> Self:

@@ -1,0 +1,59 @@
+"""Make a set of cues from some signals: each as it is now, and as it has lately been."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from betimes.cues.stream import Cue, CueSet, Meter
+from betimes.cues.trail import Trail
+from betimes.types import Observation, Track
+
+CUES_PER_SIGNAL = 5
+_RATE_SECONDS, _MEAN_SECONDS = 0.12, 0.5
+
+
+class Signal(NamedTuple):
+    """A measurement of one moment: a thing, and the words for little and much of it."""
+
+    name: str
+    thing: str
+    low: str
+    high: str
+
+    @property
+    def cues(self) -> tuple[Cue, ...]:
+        name, thing, low, high = self
+        return (
+            Cue(name, f"{thing} {low}", f"{thing} {high}"),
+            Cue(f"{name}_rate", f"{thing} going toward {low}", f"{thing} going toward {high}"),
+            Cue(f"{name}_mean", f"{thing} staying {low}", f"{thing} staying {high}"),
+            Cue(f"{name}_least", f"{thing} {low} at times", f"{thing} {high} throughout"),
+            Cue(f"{name}_most", f"{thing} {low} throughout", f"{thing} {high} at times"),
+        )
+
+
+def with_history(
+    name: str,
+    signals: Sequence[Signal],
+    meter: Callable[[], Meter],
+    seconds: float,
+    actors: Literal[1, 2] = 1,
+) -> CueSet:
+    cues = tuple(cue for signal in signals for cue in signal.cues)
+    names = [cue.name for cue in cues]
+    return CueSet(name, cues, lambda: _HistoryMeter(meter(), signals, names, seconds), actors)
+
+
+class _HistoryMeter:
+    def __init__(self, meter: Meter, signals: Sequence[Signal], names: list[str], seconds: float) -> None:
+        self._meter, self._signals, self._names, self._seconds = meter, signals, names, seconds
+        self._trail = Trail(len(signals), seconds)
+
+    def update(self, observation: Observation, tracks: Sequence[Track]) -> dict[str, float]:
+        named, trail = self._meter.update(observation, tracks), self._trail
+        now = np.array([named[signal.name] for signal in self._signals])
+        trail.add(observation.time, now)
+        least, most = trail.lowest(self._seconds), trail.highest(self._seconds)
+        table = np.array([now, trail.rate(_RATE_SECONDS), trail.mean(_MEAN_SECONDS), least, most])
+        return dict(zip(self._names, table.T.ravel().tolist(), strict=True))

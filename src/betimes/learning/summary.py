@@ -1,0 +1,27 @@
+"""Everything that `evaluate --json` prints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from betimes.learning.naming import naming_summary
+from betimes.learning.scoring import Outcome, tally
+from betimes.learning.tradeoffs import tradeoff
+
+
+def summarise(outcomes: Sequence[Outcome], kinds: Sequence[str], method: str) -> dict[str, Any]:
+    return {
+        "method": method,
+        "clips": len(outcomes),
+        "hours": round(sum(outcome.seconds for outcome in outcomes) / 3600, 4),
+        "kinds": {kind: _of_kind(outcomes, kind) for kind in kinds},
+        "naming": naming_summary(outcomes, kinds),
+    }
+
+
+def _of_kind(outcomes: Sequence[Outcome], kind: str) -> dict[str, Any]:
+    curves = tradeoff(outcomes, kind)
+    return {
+        "early": tally(outcomes, kind, "early").as_dict(),
+        "confirmed": tally(outcomes, kind, "confirmed").as_dict(),
+        "roc_area": curves.area if curves else None,
+    }

@@ -1,0 +1,32 @@
+"""What `train --out` writes: a frame of each clip, with whoever was followed drawn on it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from betimes.report.drawing import Annotator
+from betimes.report.html import inline_picture, write_page
+from betimes.types import Observation, Step
+from betimes.video.reader import VideoFile
+
+
+class Shown(NamedTuple):
+    caption: str
+    flags: Sequence[str]
+    video: Path
+    observation: Observation
+    subject: int | None  # None draws everyone
+
+
+def write_training_page(folder: Path, clips: Iterable[Shown]) -> Path:
+    page = folder / "training.html"
+    write_page(page, "training.html", clips=[(clip.caption, clip.flags, _picture(clip)) for clip in clips])
+    return page
+
+
+def _picture(clip: Shown) -> str:
+    tracks = tuple(track for track in clip.observation.tracks if clip.subject in (None, track.id))
+    with VideoFile(clip.video) as video:
+        frame = next(frame for frame in video if frame.time >= clip.observation.time)
+    return inline_picture(Annotator().draw(frame, Step(replace(clip.observation, tracks=tracks))), width=320)

@@ -1,0 +1,124 @@
+"""The objects in a picture, a video or a LabelMe annotation."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+from xml.etree import ElementTree
+
+import cv2
+import numpy as np
+
+from betimes import boxes
+from betimes.perception import weights
+from betimes.types import BetimesError, Floats, Image, InputError
+from betimes.video.reader import VIDEO_SUFFIXES, VideoFile
+
+if TYPE_CHECKING:
+    from betimes.perception.detectors import ObjectDetector
+
+_PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+SCENE_SUFFIXES = VIDEO_SUFFIXES | _PICTURE_SUFFIXES | {".xml"}
+_LOOKS, _LONGEST_SECONDS = 12, 60.0
+_SURE_SCORE, _USUALLY = 0.5, 0.6
+# LabelMe's names are free text.
+_QUALIFIERS = frozenset(
+    ("crop cropped frontal occluded part rear side sitting standing walking whole").split()
+)
+_SYNONYMS = {
+    "sofa": "couch",
+    "television": "tv",
+    "screen": "tv",
+    "fridge": "refrigerator",
+    "plant": "potted plant",
+}
+
+
+class Thing(NamedTuple):
+    name: str
+    degree: float
+    xyxy: Floats | None  # as shares of the picture's width and height
+
+
+@dataclass(frozen=True)
+class Contents:
+    things: list[Thing]
+
+    @property
+    def degrees(self) -> dict[str, float]:
+        """A row of R: the surest of each kind of thing."""
+        return {thing.name: thing.degree for thing in sorted(self.things, key=lambda thing: thing.degree)}
+
+
+class ObjectFinder:
+    def __call__(self, path: Path) -> Contents:
+        if not path.is_file():
+            raise InputError(f"{path}: no such file")
+        if path.suffix.lower() == ".xml":
+            return _read_labelme(path)
+        if path.suffix.lower() not in _PICTURE_SUFFIXES:
+            return self._detect(_some_frames(path))
+        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if path.stat().st_size else None
+        if picture is None:
+            raise InputError(f"{path}: not a picture, or damaged")
+        return self._detect([picture])
+
+    @cached_property
+    def _detector(self) -> "ObjectDetector":
+        from betimes.perception.detectors import ObjectDetector  # annotations alone need no network
+
+        try:
+            return ObjectDetector(weights.locate(weights.OBJECT_DETECTOR))
+        except weights.WeightsUnavailable as error:
+            raise BetimesError(f"finding objects needs the detector; {error}") from None
+
+    def _detect(self, frames: list[Image]) -> Contents:
+        """Furniture is there in most frames, so what the detector sees only once counts for little."""
+        sightings: dict[str, list[list[tuple[float, Floats]]]] = defaultdict(list)
+        for image in frames:
+            for name, found in self._detector.objects(image):
+                xyxy = found.xyxy / np.tile(image.shape[1::-1], 2)
+                same = next((seen for seen in sightings[name] if boxes.iou(seen[0][1], xyxy) > 0.4), None)
+                if same is None:
+                    sightings[name].append(same := [])
+                same.append((min(found.score / _SURE_SCORE, 1.0), xyxy))
+        enough = max(_USUALLY * len(frames), 1)
+        things = []
+        for name, of_kind in sightings.items():
+            for seen in of_kind:
+                degrees, places = zip(*seen, strict=True)
+                things.append(Thing(name, min(sum(degrees) / enough, 1.0), np.median(places, axis=0)))
+        return Contents(things)
+
+
+def _some_frames(path: Path) -> list[Image]:
+    with VideoFile(path) as video:
+        frames = max(round(min(video.duration or _LONGEST_SECONDS, _LONGEST_SECONDS) * video.rate), 1)
+        return [frame.image for frame in islice(video, 0, frames, -(-frames // _LOOKS))]
+
+
+def _read_labelme(path: Path) -> Contents:
+    try:
+        root = ElementTree.parse(path).getroot()
+        if root.tag != "annotation":
+            raise ValueError("its root is not <annotation>")
+        size = [float((root.findtext(f"imagesize/{side}") or "").strip() or 0) for side in ("ncols", "nrows")]
+        things = []
+        for element in root.findall("object"):
+            words = (element.findtext("name") or "").lower().replace("_", " ").split()
+            name = " ".join([word for word in words if word not in _QUALIFIERS] or words)
+            points = np.array(
+                [[float(point.findtext(axis) or "") for axis in "xy"] for point in element.iter("pt")]
+            )
+            xyxy = (
+                np.r_[points.min(axis=0), points.max(axis=0)] / (size * 2)
+                if len(points) and all(size)
+                else None
+            )
+            if name and (element.findtext("deleted") or "").strip() != "1":
+                things.append(Thing(_SYNONYMS.get(name, name), 1.0, xyxy))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise InputError(f"{path}: not a LabelMe annotation: {error}") from None
+    return Contents(things)
