@@ -37,6 +37,7 @@ class Course(Protocol):
     """How an incident of some kind goes on, and ends, once it has been opened."""
 
     subject: Subject  # it may pass to another track
+    has_aftermath: bool  # it is confirmed by what follows it, which a file may not show
 
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         """A reason and a why, for as long as the incident looks over."""
@@ -49,6 +50,7 @@ class WhileSeen:
     """The course of an action: it is over when it has not been seen for a moment."""
 
     _PAUSE_SECONDS = 1.5
+    has_aftermath = False
 
     def __init__(self, subject: Subject, observation: Observation) -> None:
         self.subject, self._active_at = subject, observation.time
@@ -159,7 +161,8 @@ class Incidents:
     def _decide_at_end(self, incident: _Incident, time: float) -> Alert:
         if incident.watch.confirmed.is_above:
             return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
-        if time - incident.begun_at < _TOO_SOON_SECONDS and incident.clearest_start.membership >= _SURE_START:
+        too_soon = incident.course.has_aftermath and time - incident.begun_at < _TOO_SOON_SECONDS
+        if too_soon and incident.clearest_start.membership >= _SURE_START:
             return self._confirm(incident, time, incident.clearest_start, at_end=True)
         return self._withdraw(incident, time, at_end=True)
 

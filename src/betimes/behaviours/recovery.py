@@ -16,6 +16,8 @@ _UP_TILT = 40  # degrees
 
 
 class UntilUp:
+    has_aftermath = True
+
     def __init__(self, subject: Subject, observation: Observation) -> None:
         self.subject = subject
         track = next(track for track in observation.tracks if track.id == subject)
@@ -73,7 +75,8 @@ class UntilUp:
             if track is holder:
                 continue
             is_low = boxes.extent(track.xyxy)[1] < _UP_HEIGHT * self._stature
-            if track.id not in self._others and is_low and boxes.shared_area(track.xyxy, reach):
+            is_double = boxes.iou(track.xyxy, self._last_box) > 0.6
+            if track.id not in self._others and (is_double or (is_low and boxes.shared_area(track.xyxy, reach))):
                 self._pieces.add(track.id)
             else:
                 self._pieces.discard(track.id)

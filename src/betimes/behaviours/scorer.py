@@ -9,7 +9,7 @@ from scipy.special import expit
 from betimes import fuzzy
 from betimes.behaviours.model import Inference, Table
 from betimes.cues.sets import CUE_SETS
-from betimes.cues.stream import SILENT
+from betimes.cues.stream import tell
 from betimes.types import Floats
 
 _LEAST_SEEN = 0.3  # of a column's weight must rest on known cues
@@ -71,15 +71,12 @@ class Scorer:
         term_counts = np.bincount(cue_of_term)
         implied = np.bincount(cue_of_term, score.implied[:, column]) / term_counts
         carried = self._cue_weights[:, column] * term_counts * (implied - self._usual[:, column])
-        reasons: dict[str, float] = {}
+        signs = []
         for cue in np.flatnonzero(carried > 0):
             *known, unknown = score.r[self._starts[cue] : self._starts[cue + 1]].tolist()
-            phrase = self._cues[cue].say(known.index(max(known)) / (len(known) - 1))
-            if not unknown and phrase != SILENT:
-                reasons[phrase] = reasons.get(phrase, 0.0) + carried[cue]
-        ranked = sorted(reasons, key=lambda phrase: -reasons[phrase])[:_REASONS]
-        strong = [phrase for phrase in ranked if reasons[phrase] >= _LEAST_REASON * reasons[ranked[0]]]
-        return "; ".join(strong) or "no single cue stands out"
+            if not unknown:
+                signs.append((self._cues[cue], known.index(max(known)) / (len(known) - 1), carried[cue]))
+        return tell(signs, _REASONS, _LEAST_REASON)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from betimes.cues.stream import Cue, CueSet, Meter
+from betimes.cues.stream import SILENT, Cue, CueSet, Meter
 from betimes.cues.trail import Trail
 from betimes.types import Observation, Track
 
@@ -24,12 +24,15 @@ class Signal(NamedTuple):
     @property
     def cues(self) -> tuple[Cue, ...]:
         name, thing, low, high = self
+        between = f"{thing} between {low} and {high}"
         return (
-            Cue(name, f"{thing} {low}", f"{thing} {high}"),
-            Cue(f"{name}_rate", f"{thing} going toward {low}", f"{thing} going toward {high}"),
-            Cue(f"{name}_mean", f"{thing} staying {low}", f"{thing} staying {high}"),
-            Cue(f"{name}_least", f"{thing} {low} at times", f"{thing} {high} throughout"),
-            Cue(f"{name}_most", f"{thing} {low} throughout", f"{thing} {high} at times"),
+            Cue(name, f"{thing} {low}", f"{thing} {high}", between, name),
+            Cue(
+                f"{name}_rate", f"{thing} from {high} to {low}", f"{thing} from {low} to {high}", SILENT, name
+            ),
+            Cue(f"{name}_mean", f"{thing} {low}", f"{thing} {high}", between, name),
+            Cue(f"{name}_least", f"{thing} {low} at times", f"{thing} {high} throughout", between, name),
+            Cue(f"{name}_most", f"{thing} {low} throughout", f"{thing} {high} at times", between, name),
         )
 
 

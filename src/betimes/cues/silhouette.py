@@ -129,7 +129,7 @@ def _limbs(shape: _Shape, ahead: float) -> dict[str, float]:
 
 
 _MODELS = (
-    Signal("m1", "head", "level", "moving up or down"),
+    Signal("m1", "head", "level", "bobbing"),
     Signal("m2", "body", "in one place", "displaced"),
     Signal("m3", "legs", "together", "apart"),
     Signal("m4", "hands", "still", "moving"),

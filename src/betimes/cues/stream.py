@@ -1,6 +1,6 @@
 """Keep a set of cues up to date for every subject in view."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -36,13 +36,21 @@ class Cue(NamedTuple):
         """Words for a level from 0, the lowest term, to 1."""
         if self.direction:
             return self.high or self.low
-        return (
-            self.low
-            if level < 0.4
-            else self.high
-            if level > 0.6
-            else f"{self.name.replace('_', ' ')} middling"
-        )
+        return self.low if level < 0.4 else self.high if level > 0.6 else self.middle
+
+
+def tell(signs: Iterable[tuple[Cue, float, float]], most: int, least_share: float = 0.0) -> str:
+    """The strongest few of some cues in words, given each one's level and strength."""
+    strengths: dict[str, float] = {}
+    phrases: dict[str, str] = {}
+    for cue, level, strength in sorted(signs, key=lambda sign: -sign[2]):
+        phrase = cue.say(level)
+        if strength > 0 and phrase != SILENT:
+            phrase = phrases.setdefault(cue.topic or phrase, phrase)
+            strengths[phrase] = strengths.get(phrase, 0.0) + strength
+    ranked = sorted(strengths, key=lambda phrase: -strengths[phrase])[:most]
+    strong = [phrase for phrase in ranked if strengths[phrase] >= least_share * strengths[ranked[0]]]
+    return "; ".join(strong) or "no single cue stands out"
 
 
 class Meter(Protocol):

@@ -17,7 +17,7 @@ from betimes import fuzzy
 from betimes.behaviours.model import Column, Inference, Row
 from betimes.behaviours.scorer import join
 from betimes.cues.stream import Cue
-from betimes.types import Floats
+from betimes.types import Bools, Floats
 
 _OUTER_QUANTILE = 0.04
 _LEAST_WEIGHT = 0.01  # of the weightiest cue's; lighter ones are left out
@@ -73,7 +73,7 @@ def fit_columns(
     cues: Sequence[Cue],
     terms: dict[str, list[float]],
     values: Floats,
-    targets: Floats,
+    targets: Floats | Bools,
     weights: Floats,
     smoothness: float,
     iterations: int = 200,
@@ -92,14 +92,14 @@ def fit_columns(
     )
     basis, penalty = csr_array(block_diag(*bases)), csr_array(block_diag(*penalties))
     centre = (weights.sum(axis=1) @ r) / weights.sum()  # centred rows converge much sooner
-    targets, weights = targets.astype(np.float32), weights.astype(np.float32)
+    wanted, weights = targets.astype(np.float32), weights.astype(np.float32)
     count = targets.shape[1]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         offsets, coefficients = flat[:count], basis @ flat[count:].reshape(-1, count)
         logits = r @ coefficients.astype(np.float32) + (offsets - centre @ coefficients).astype(np.float32)
-        misfit = np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - targets * logits
-        errors, pull = weights * (expit(logits) - targets), penalty @ coefficients
+        misfit = np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - wanted * logits
+        errors, pull = weights * (expit(logits) - wanted), penalty @ coefficients
         total = errors.sum(axis=0)
         slope = basis.T @ ((errors.T @ r).T - np.outer(centre, total) + pull)
         value = (weights * misfit).sum(dtype=float) + (coefficients * pull).sum() / 2
@@ -112,7 +112,7 @@ def fit_columns(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations}
     ).x
     coefficients = basis @ fitted[count:].reshape(-1, count)
-    negatives = weights * (1 - targets)
+    negatives = weights * (1 - wanted)
     usual = r.T @ negatives / np.maximum(negatives.sum(axis=0), 1e-9)
     sample = r[np.linspace(0, len(r) - 1, _SCALE_SAMPLE).astype(int)].astype(float)
     return FittedColumns(

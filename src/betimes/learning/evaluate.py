@@ -1,6 +1,7 @@
 """Replay the streaming pipeline over observed clips, with a given model or with each group left out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,8 +55,10 @@ class Folds:
 
 
 def cross_validate(trainer: Trainer, folds: Folds) -> Iterator[Outcome]:
-    for held_out in folds.held_out:
-        yield from run_held_out(trainer, held_out, trainer.fit(leave_out=held_out))
+    # Fitting is mostly matrix products, which leave Python free to replay the fold before.
+    with ThreadPoolExecutor(1) as fitter:
+        for held_out, model in zip(folds.held_out, fitter.map(trainer.fit, folds.held_out), strict=True):
+            yield from run_held_out(trainer, held_out, model)
 
 
 def run_held_out(trainer: Trainer, held_out: Sequence[int], model: Model | None) -> Iterator[Outcome]:

@@ -94,8 +94,7 @@ class Person:
             self.on_foreground_at = self.supported_at = self._recognised_at = self._time
             self._sightings += self.posed_at == self._time
         elif self.id and not self.skeleton and motion.foreground_share(self.xyxy) >= 0.2:
-            if self._time - self._recognised_at < _UNRECOGNISED_SECONDS:
-                self.supported_at = self._time
+            self.supported_at = min(self._time, self._recognised_at + _UNRECOGNISED_SECONDS)
 
     def earns_id(self, motion: Motion, known: Sequence[Floats]) -> bool:
         """By a sure detection, or by moving. Movement where a `known` box is belongs to them."""

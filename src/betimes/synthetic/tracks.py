@@ -22,7 +22,9 @@ def random_camera(rng: np.random.Generator) -> Camera:
     return Camera(_SIZE, focal, distance, height, bearing, (forwards, sideways, rng.uniform(0.35, 0.7)))
 
 
-def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) -> list[Observation]:
+def observe_routine(
+    routine: Routine, camera: Camera, rng: np.random.Generator, faults: bool = True
+) -> list[Observation]:
     times = np.arange(0, routine.seconds, 1 / rng.uniform(10, 15))
     world = perform(routine.start, routine.moves, times)
     world[..., 0] -= routine.moves[0].travel  # the camera looks at where the first move ends
@@ -39,9 +41,9 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
     wander = gaussian_filter1d(rng.normal(size=exact.shape), 1.5, axis=0)
     joints = exact + stature * rng.uniform(0.01, 0.04) * wander * [1, 1, 5]
     lost = gaussian_filter1d(rng.normal(size=len(times)), 4) > rng.uniform(0.1, 0.6)
-    if not routine.fall and rng.random() < 0.4:
+    if faults and not routine.fall and rng.random() < 0.4:
         _mistake_part_for_whole(joints, times, rng)
-    legs_hidden = rng.random() < 0.15
+    legs_hidden = faults and rng.random() < 0.15
     lingers = rng.uniform(0.1, 1.5)  # seconds for which a shadow holds the track of someone who has left
     xyxy: Floats = np.zeros(4)
     observations, seen_at = [], -np.inf
@@ -49,7 +51,7 @@ def observe_routine(routine: Routine, camera: Camera, rng: np.random.Generator) 
         outside = ((points[:, :2] < 0) | (points[:, :2] >= camera.size)).any(axis=1)
         if not outside.all():
             xyxy, seen_at = boxes.clipped(_outline(points, ~outside), camera.size), time
-        hidden = outside | is_lost | (outside.mean() > 0.7)
+        hidden = outside | (is_lost and faults) | (outside.mean() > 0.7)
         hidden[ANKLES] |= legs_hidden
         points[hidden] = np.nan
         tracks = (Track(1, xyxy, points, flow * (seen_at == time), True),) if time - seen_at < lingers else ()

@@ -62,7 +62,7 @@ class VideoFile:
             if not stream.disposition & av.stream.Disposition.attached_pic
         ]
         if not moving or self._container.format.name in _NOT_VIDEO_FORMATS:
-            cause = "audio only, no video" if self._container.streams.audio else "not a video"
+            cause = "audio only, no video" if self._container.streams.audio else "not a video, or truncated"
             self._container.close()
             raise self._error(cause)
         self._stream = moving[0]

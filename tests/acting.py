@@ -1,0 +1,93 @@
+"""Simulated people and videos for the tests."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from betimes.library import Selection
+from betimes.pipeline import replay
+from betimes.synthetic import routines
+from betimes.synthetic.figure import Camera, Move
+from betimes.synthetic.routines import ALL_FOURS, PRONE, SQUAT, STAND, Routine
+from betimes.synthetic.tracks import observe_routine
+from betimes.types import Frame
+from betimes.video.writer import ClipWriter
+
+SIDE_VIEW = Camera((640, 480), focal=700, distance=3.0, height=0.9, bearing=90)
+FALL = [Move(STAND, 1.5), Move(PRONE, 0.8, free=True), Move(PRONE, 4.0)]
+GET_UP = [Move(ALL_FOURS, 1.0), Move(SQUAT, 1.0), Move(STAND, 1.0), Move(STAND, 2.5)]
+FALL_ONLY = Selection.of(detect=["fall"])
+
+
+def act(moves, camera=SIDE_VIEW):
+    """Without the faults of perception."""
+    return observe_routine(Routine(STAND, moves), camera, np.random.default_rng(1), faults=False)
+
+
+def random_scene(name, seed):
+    rng = np.random.default_rng(seed)
+    routine = (routines.random_fall if name in routines.FALLS else routines.random_activity)(name, rng)
+    return observe_routine(routine, replace(SIDE_VIEW, bearing=rng.uniform(0, 360)), rng, faults=False)
+
+
+def alerts_of(observations, selection=FALL_ONLY):
+    return [alert for step in replay("scene", observations, selection.scorers) for alert in step.alerts]
+
+
+def story(alerts):
+    return [alert.reason or alert.stage for alert in alerts]
+
+
+def moved(observations, id=None, dx=0.0, scale=1.0, since=-1.0):
+    def move(track):
+        return replace(
+            track,
+            id=id or track.id,
+            xyxy=track.xyxy * scale + [dx, 0, dx, 0],
+            joints=track.joints * scale + [dx, 0, 0],
+            flow=track.flow * scale,
+        )
+
+    return [
+        replace(seen, tracks=tuple(map(move, seen.tracks)), size=tuple(round(s * scale) for s in seen.size))
+        if seen.time >= since
+        else seen
+        for seen in observations
+    ]
+
+
+def together(first, second):
+    return [replace(a, tracks=a.tracks + b.tracks) for a, b in zip(first, second, strict=False)]
+
+
+def write_clip(file, images, rate=25):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with ClipWriter(file) as writer:
+        for number, image in enumerate(images):
+            writer.write(Frame(number / rate, image))
+    return file
+
+
+def stick_masks(action, seed, frames=40):
+    """White on black: a figure that waves, hops, walks, or waves while it hops."""
+    rng = np.random.default_rng(seed)
+    size, pace, phase = rng.uniform(65, 85), rng.uniform(0.32, 0.42), rng.uniform(0, 6)
+    for frame in range(frames):
+        beat = np.sin(phase + pace * frame)
+        x = 50 + (2 * frame if action == "walk" else 20)
+        feet = 125 - (12 * abs(beat) if "hop" in action else 0)
+        image = np.zeros((144, 180, 3), np.uint8)
+
+        def limb(start, end, width, image=image, x=x, feet=feet):
+            a, b = ((round(x + size * dx), round(feet - size * up)) for dx, up in (start, end))
+            cv2.line(image, a, b, (255, 255, 255), round(width * size))
+
+        limb((0, 0.92), (0, 0.92), 0.15)
+        limb((0, 0.5), (0, 0.76), 0.2)
+        stride = 0.22 * beat if action == "walk" else 0.04
+        for side in (1, -1):
+            limb((0, 0.5), (side * stride, 0.03), 0.09)
+        raised = 1.9 + 0.8 * beat if "wave" in action else 0.2
+        limb((0, 0.78), (0.4 * np.sin(raised), 0.78 - 0.4 * np.cos(raised)), 0.07)
+        yield image

@@ -1,0 +1,45 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from betimes.synthetic.demo import write_video
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+if (SHARED / "models").is_dir():
+    os.environ.setdefault("BETIMES_MODELS", str(SHARED / "models"))
+
+
+def require(present, reason):
+    """Skip elsewhere, but never in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    require((SHARED / "data").is_dir(), "needs the research footage in ../shared/data")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def demo_video(tmp_path_factory):
+    video = tmp_path_factory.mktemp("demo") / "demo.mp4"
+    write_video(video)
+    return video
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "betimes", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run
