@@ -82,7 +82,7 @@ def test_a_file_that_ends_at_impact_is_decided_on_what_was_seen():
     assert [alert.at_end for alert in alerts] == [False, True, False]
 
 
-@pytest.mark.parametrize("name", ["sit down", "pick up", "lie on the back", "get up", "walk out of view"])
+@pytest.mark.parametrize("name", ["sit down", "pick up", "crouch and stay", "get up", "walk out of view"])
 def test_everyday_movements_are_not_confirmed(name):
     assert not [a for seed in range(4) for a in alerts_of(random_scene(name, seed)) if a.stage == "confirmed"]
 

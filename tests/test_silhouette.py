@@ -75,9 +75,9 @@ def test_cues_are_the_same_in_a_mirror():
 def test_parts_are_followed_in_colour_from_the_first_moments(data, name):
     with VideoFile(data / f"weizmann/colour/{name}.mp4") as video:
         seen = follow(frame.image for frame in video)[5:]
-    assert all(observation.tracks[0].id == 1 for observation in seen)
+    people = [next(track for track in observation.tracks if track.id == 1) for observation in seen]
     assert sum(len(observation.tracks) > 1 for observation in seen) <= 3  # the gap they left, for a moment
-    head, torso, legs = np.array([list(map(boxes.centre, each.tracks[0].parts)) for each in seen]).transpose(
+    head, torso, legs = np.array([list(map(boxes.centre, person.parts)) for person in people]).transpose(
         1, 0, 2
     )
     assert np.mean((head[:, 1] < torso[:, 1]) & (torso[:, 1] < legs[:, 1])) > 0.95

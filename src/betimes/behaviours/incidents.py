@@ -10,12 +10,17 @@ from betimes.types import Alert, Observation, Stage
 _PATIENCE_SECONDS = 3.0  # from the last sign that it has begun, until it is withdrawn
 _REARM_SECONDS = 0.3
 _LOST_SECONDS = 0.5
-_SURE_START, _TOO_SOON_SECONDS = 0.9, 1.5  # a start this clear stands, if the input ends this soon after it
+_SURE_START, _TOO_SOON_SECONDS = 0.75, 1.5  # a start this clear stands, if the input ends this soon after it
 
 
-class Degree(NamedTuple):
-    membership: float
-    why: Callable[[], str]
+class Degree(Protocol):
+    @property
+    def membership(self) -> float: ...
+
+    def why(self) -> str: ...
+
+    def stands_alone(self) -> bool:
+        """Whether it may open an incident whose start was missed."""
 
 
 class Evidence(NamedTuple):
@@ -107,6 +112,11 @@ class _Watch:
     def is_active(self) -> bool:
         return self.early.is_above or self.confirmed.is_above
 
+    def opens(self, time: float) -> bool:
+        return self.early.fires(time) or (
+            self.confirmed.fires(time) and self.evidence.confirmed.stands_alone()
+        )
+
 
 @dataclass
 class _Incident:
@@ -144,7 +154,7 @@ class Incidents:
             watch = self._watches[subject]
             if any(incident.covers(subject, watch.evidence) for incident in self._open.values()):
                 watch.is_armed = False
-            elif watch.is_armed and (watch.early.fires(time) or watch.confirmed.fires(time)):
+            elif watch.is_armed and watch.opens(time):
                 alerts.append(self._begin(subject, watch, observation))
         return alerts
 

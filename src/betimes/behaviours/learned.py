@@ -1,11 +1,11 @@
 """Run one table of a model over the observations of one source."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Protocol
 
 from betimes import fuzzy
-from betimes.behaviours.incidents import Course, Degree, Evidence, Incidents, WhileSeen
+from betimes.behaviours.incidents import Course, Evidence, Incidents, WhileSeen
 from betimes.behaviours.recovery import UntilUp
 from betimes.behaviours.scorer import Score, Scorer
 from betimes.cues.sets import CUE_SETS
@@ -36,16 +36,15 @@ class LearnedBehaviour:
 
     def update(self, observation: Observation) -> tuple[list[Reading], list[Alert]]:
         measurements = self._cues.update(observation)
-        scores = self._score(observation.time, measurements)
+        degrees = {
+            subject: [_Degree(self._scorer, score, *each) for each in enumerate(score.memberships.tolist())]
+            for subject, score in self._score(observation.time, measurements).items()
+        }
         readings, alerts = [], []
         for number, incidents in enumerate(self._incidents):
             evidence = {
-                subject: Evidence(
-                    _degree(score, 2 * number),
-                    _degree(score, 2 * number + 1),
-                    measurements[subject].tracks[1:],
-                )
-                for subject, score in scores.items()
+                subject: Evidence(each[2 * number], each[2 * number + 1], measurements[subject].tracks[1:])
+                for subject, each in degrees.items()
             }
             readings += [
                 Reading(incidents.kind, (subject, *others), early.membership, confirmed.membership)
@@ -68,5 +67,15 @@ class LearnedBehaviour:
         return scores
 
 
-def _degree(score: Score, detector: int) -> Degree:
-    return Degree(float(score.memberships[detector]), partial(score.why, detector))
+@dataclass(slots=True)
+class _Degree:
+    scorer: Scorer
+    score: Score
+    detector: int
+    membership: float
+
+    def why(self) -> str:
+        return self.scorer.explain(self.score, self.detector)
+
+    def stands_alone(self) -> bool:
+        return self.scorer.stands_alone(self.score, self.detector)

@@ -24,6 +24,7 @@ class Column(Strict):
     name: str
     midpoint: float = 0.5
     gain: NotNegative | None = None  # None leaves the product as it is
+    needs_start: bool = False  # too little to open an incident; it can only confirm one
     rows: dict[str, Row]
 
 

@@ -76,7 +76,9 @@ class UntilUp:
                 continue
             is_low = boxes.extent(track.xyxy)[1] < _UP_HEIGHT * self._stature
             is_double = boxes.iou(track.xyxy, self._last_box) > 0.6
-            if track.id not in self._others and (is_double or (is_low and boxes.shared_area(track.xyxy, reach))):
+            if track.id not in self._others and (
+                is_double or (is_low and boxes.shared_area(track.xyxy, reach))
+            ):
                 self._pieces.add(track.id)
             else:
                 self._pieces.discard(track.id)

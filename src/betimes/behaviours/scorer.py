@@ -1,7 +1,7 @@
 """The weighted BK sub-product of a subject's cues and a table, frame by frame."""
 
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 from scipy.special import expit
@@ -34,6 +34,7 @@ class Scorer:
         columns = [column for detector in detectors for column in detector.columns]
         self._bounds = [0, *accumulate(len(detector.columns) for detector in detectors)]
         self._tau = [detector.tau for detector in detectors for _ in detector.columns]
+        self._needs_start = [column.needs_start for column in columns]
         self._midpoints = np.array([column.midpoint for column in columns])
         self._gains = np.array([np.nan if column.gain is None else column.gain for column in columns])
 
@@ -62,11 +63,17 @@ class Scorer:
         product = join(implied, r, self._s, self._weights, self._inference)
         by_column = np.where(np.isnan(self._gains), product, expit(self._gains * (product - self._midpoints)))
         by_column *= ~np.isnan(values) @ self._shares >= _LEAST_SEEN
-        return Score(np.maximum.reduceat(by_column, self._bounds[:-1]), by_column, r[:, 0], implied, self)
+        return Score(np.maximum.reduceat(by_column, self._bounds[:-1]), by_column, r[:, 0], implied)
+
+    def stands_alone(self, score: "Score", detector: int) -> bool:
+        return not self._needs_start[self._best_column(score, detector)]
+
+    def _best_column(self, score: "Score", detector: int) -> int:
+        first, last = self._bounds[detector : detector + 2]
+        return first + int(score.by_column[first:last].argmax())
 
     def explain(self, score: "Score", detector: int) -> str:
-        first, last = list(pairwise(self._bounds))[detector]
-        column = first + score.by_column[first:last].argmax()
+        column = self._best_column(score, detector)
         cue_of_term = self._partitions.cue_of_term
         term_counts = np.bincount(cue_of_term)
         implied = np.bincount(cue_of_term, score.implied[:, column]) / term_counts
@@ -87,7 +94,3 @@ class Score:
     by_column: Floats
     r: Floats
     implied: Floats
-    scorer: Scorer
-
-    def why(self, detector: int) -> str:
-        return self.scorer.explain(self, detector)

@@ -42,7 +42,7 @@ class FittedColumns:
     usual: Floats  # (terms, columns): the mean row of R among each column's negatives
     sample: Floats  # some rows of R
 
-    def column(self, index: int, name: str, inference: Inference) -> Column:
+    def column(self, index: int, name: str, inference: Inference, needs_start: bool = False) -> Column:
         cue_of_term = np.repeat(np.arange(len(self.terms)), [len(peaks) + 1 for peaks in self.terms.values()])
         coefficients = self.coefficients[:, index]
         starts = np.flatnonzero(np.diff(cue_of_term, prepend=-1))
@@ -66,7 +66,7 @@ class FittedColumns:
             for at, cue in sorted(enumerate(self.terms), key=lambda item: -weights[item[0]])
             if weights[at]
         }
-        return Column(name=name, midpoint=midpoint, gain=gain, rows=rows)
+        return Column(name=name, midpoint=midpoint, gain=gain, needs_start=needs_start, rows=rows)
 
 
 def fit_columns(

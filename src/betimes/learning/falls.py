@@ -29,6 +29,7 @@ _SIMULATED_EACH = 40  # clips of each way to fall, and of each other activity
 _SPEEDS = (1.2, 0.85)
 _GENTLE_SPEED = 0.36  # a fall this slow is lying down
 _COPIES_WEIGHT = 3.5  # of a clip and all its altered copies, which together count as one
+_OUTLINE = "outline only"
 _FLAT_DEGREES = 42
 _KNEELING_HEIGHT, _KNEELING_DEGREES = 0.42, 50
 
@@ -44,7 +45,7 @@ class _Stage(NamedTuple):
 
 def _by_sight(values: Floats) -> dict[str, Bools]:
     has_skeleton = ~np.isnan(_cue(values, "torso_tilt"))
-    return {"skeleton seen": has_skeleton, "outline only": ~has_skeleton}
+    return {"skeleton seen": has_skeleton, _OUTLINE: ~has_skeleton}
 
 
 def _by_posture(values: Floats) -> dict[str, Bools]:
@@ -223,11 +224,16 @@ def _detector(
     fitted = fit_columns(
         stage.cues, terms, used, targets, weights[:, None] * (targets | ~positive[:, None]), _SMOOTHNESS
     )
-    return lambda inference: Detector(
-        threshold=0.5,
-        tau=stage.tau,
-        columns=[fitted.column(at, name, inference) for at, name in enumerate(kinds)],
-    )
+
+    def detector(inference: Inference) -> Detector:
+        # A box alone also shrinks when a track slips, so it confirms a fall but cannot find one afterwards.
+        columns = [
+            fitted.column(at, name, inference, needs_start=stage is _CONFIRMED and _OUTLINE in name)
+            for at, name in enumerate(kinds)
+        ]
+        return Detector(threshold=0.5, tau=stage.tau, columns=columns)
+
+    return detector
 
 
 def _with_thresholds(table: Table, examples: Sequence[FallExample]) -> Table:

@@ -65,6 +65,8 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     "stand up": (SIT, [(PERCH, 0.4, 1), (STAND, 0.4, 1), (WALK, 0.3, 0.5)]),
     "pick up": (WALK, [(BEND, 0.8, 1.5), (BEND, 0.1, 1.5), (STAND, 0.7, 1.5)]),
     "squat": (STAND, [(SQUAT, 0.9, 1.8), (SQUAT, 0.1, 2.5), (STAND, 0.8, 1.5)]),
+    "crouch and stay": (STAND, [(SQUAT, 1.2, 2.4)]),
+    "kneel and stay": (STAND, [(KNEEL._replace(torso=30, thigh=-45), 1.3, 2.4)]),
     "duck": (
         STAND,
         [(SQUAT._replace(torso=60), 0.5, 0.9), (SQUAT._replace(torso=60), 0.1, 1), (STAND, 0.5, 1.2)],
@@ -106,7 +108,7 @@ def random_activity(name: str, rng: np.random.Generator) -> Routine:
     vary = _varier(rng)
     start, steps = vary(ACTIVITIES[name][0]), ACTIVITIES[name][1]
     moves = [_move(vary(posture), rng.uniform(least, most), rng) for posture, least, most in steps]
-    return Routine(start, [_carry_on(start, rng), *moves, _carry_on(moves[-1].posture, rng)])
+    return Routine(start, [_carry_on(start, rng), *moves, _move(moves[-1].posture, rng.uniform(1.5, 3), rng)])
 
 
 def _carry_on(posture: Posture, rng: np.random.Generator) -> Move:
