@@ -45,6 +45,12 @@ class Person:
         self._surely_detected = False
         self.is_proven = False  # beyond doubt a person, and so never to be learned as background
 
+    @classmethod
+    def known_as(cls, id: int | None, time: float, xyxy: Floats, flow: Floats) -> "Person":
+        person = cls(time, xyxy)
+        person.id, person.flow, person.is_proven = id, flow, True
+        return person
+
     def drift(self, time: float, motion: Motion, size: tuple[int, int]) -> None:
         """Move with the pixels, so that the next crop is where a fast body has got to."""
         if motion.changing_share(self.xyxy) > ACTIVE_SHARE:

@@ -41,9 +41,14 @@ def load_observations(file: Path) -> list[Observation]:
             raise BetimesError(f"{file}: saved by a newer version of Betimes")
         columns = [saved[name] for name in _TRACK_FIELDS + _SILHOUETTE_FIELDS if name in saved]
         tracks = map(Track, *(column.tolist() if column.ndim == 1 else column for column in columns))
-        grids = iter(saved["grid"] if "grid" in saved else ())  # TMP
-        has = saved["has_grid"] if "grid" in saved else saved["time"] * 0  # TMP
-        frames = zip(saved["time"].tolist(), saved["size"].tolist(), saved["track_count"], has, strict=True)
+        grids = iter(saved["grid"])
+        frames = zip(
+            saved["time"].tolist(),
+            saved["size"].tolist(),
+            saved["track_count"],
+            saved["has_grid"],
+            strict=True,
+        )
         return [
             Observation(time, tuple(size), tuple(islice(tracks, count)), next(grids) if has_grid else None)
             for time, size, count, has_grid in frames

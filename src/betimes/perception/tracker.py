@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from betimes import boxes
+from betimes.perception.crowd import Crowd, Walker
 from betimes.perception.detectors import Detection
 from betimes.perception.motion import Motion, MotionSensor
 from betimes.perception.person import ACTIVE_SHARE, Person
@@ -39,6 +40,7 @@ class PeopleTracker:
         self._size = size
         self._sensor = MotionSensor()
         self._people: list[Person] = []
+        self._crowd = Crowd(self._ids, size)
         self._view_began_at = self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
 
     def update(self, frame: Frame) -> Observation:
@@ -49,7 +51,8 @@ class PeopleTracker:
         if frame.time - self._looked_at >= _LOOK_EVERY:
             self._looked_at = frame.time
             flow = self._look(frame).grid()
-        tracks = tuple(person.as_track(frame.time) for person in self._people if person.is_shown)
+        everyone: list[Person | Walker] = [*self._people, *self._crowd.walkers]
+        tracks = tuple(person.as_track(frame.time) for person in everyone if person.is_shown)
         return Observation(frame.time, size, tracks, flow)
 
     def _look(self, frame: Frame) -> Motion:
@@ -70,6 +73,11 @@ class PeopleTracker:
         for person in self._people:
             person.drift(frame.time, motion, self._size)
             self._follow(person, frame, motion)
+        for walker in self._crowd.coast(frame.time, motion):
+            known.append(
+                Person.known_as(walker.id, frame.time, boxes.clipped(walker.xyxy, self._size), walker.flow)
+            )
+            self._people.append(known[-1])
         self._separate()
 
         moving_blobs = [blob for blob in motion.blobs() if motion.changing_share(blob) > ACTIVE_SHARE]
@@ -77,7 +85,7 @@ class PeopleTracker:
             self._detected_at = frame.time
             self._use_detections(frame, motion)
         for person in known:
-            if not person.skeleton and person.measured_at < frame.time:
+            if person in self._people and not person.skeleton and person.measured_at < frame.time:
                 self._recover(person, frame, motion)
         if frame.time - self._tried_blobs_at >= _TRY_BLOBS_EVERY:
             self._try_blobs(frame, motion, moving_blobs)
@@ -94,7 +102,9 @@ class PeopleTracker:
 
     def _detector_interval(self, time: float, anything_moves: bool) -> float:
         moving = [person for person in self._people if time - person.moved_at < _SETTLE_SECONDS]
-        if any(person.id and person.is_shown and not person.skeleton for person in moving):
+        if self._crowd.walkers or any(
+            person.id and person.is_shown and not person.skeleton for person in moving
+        ):
             return _DETECT_LOST_EVERY
         return _DETECT_MOVING_EVERY if moving or anything_moves else _DETECT_STILL_EVERY
 
@@ -113,7 +123,7 @@ class PeopleTracker:
         person.take_skeleton(skeleton)
 
     def _use_detections(self, frame: Frame, motion: Motion) -> None:
-        detections = self._detect(frame.image)
+        detections = self._share_with_crowd(frame, self._detect(frame.image))
         matches = np.array(
             [[_match(person, found, motion) for found in detections] for person in self._people]
         )
@@ -133,6 +143,27 @@ class PeopleTracker:
                 self._search(person, frame, motion, found.xyxy, found.crop)
                 person.take_detection(found, motion)
                 self._people.append(person)
+
+    def _share_with_crowd(self, frame: Frame, detections: list[Detection]) -> list[Detection]:
+        """Hand over whoever is only walking in a busy view, and return the detections that are left."""
+        if any(found.crop for found in detections):
+            return detections  # without the object detector there are no boxes to follow
+        self._crowd.note(frame.time, detections)
+        for person in [person for person in self._people if self._crowd.suits(frame.time, person.xyxy)]:
+            if not person.id or frame.time - person.born_at > _SETTLE_SECONDS:
+                self._people.remove(person)
+                if person.id:
+                    self._crowd.adopt(frame, person.xyxy, person.id)
+        shown = [person.xyxy for person in self._people if person.is_shown]
+        is_ours = [any(boxes.iou(found.xyxy, xyxy) > 0.5 for xyxy in shown) for found in detections]
+        left = self._crowd.claim(
+            frame, [found for found, ours in zip(detections, is_ours, strict=True) if not ours]
+        )
+        return [
+            found
+            for found, ours in zip(detections, is_ours, strict=True)
+            if ours or any(found is f for f in left)
+        ]
 
     def _recover(self, person: Person, frame: Frame, motion: Motion) -> None:
         """Look for a lost skeleton in the foreground where the person was."""
@@ -155,6 +186,7 @@ class PeopleTracker:
         """Offer the pose network the largest moving thing that nobody accounts for."""
         for blob in blobs:
             followed = [p.xyxy for p in self._people if p.is_shown or p.on_foreground_at >= frame.time - 0.2]
+            followed += [walker.xyxy for walker in self._crowd.walkers]
             holds_someone = any(boxes.share_inside(xyxy, blob) > 0.5 for xyxy in followed)
             if not holds_someone and not self._is_explained(blob, 0.4):
                 self._tried_blobs_at = frame.time
@@ -200,11 +232,9 @@ class PeopleTracker:
             person.take_skeleton(None)
 
     def _is_explained(self, xyxy: Floats, share: float) -> bool:
-        return any(
-            boxes.share_inside(xyxy, boxes.grown(person.xyxy, 0.05)) > share
-            for person in self._people
-            if person.is_shown
-        )
+        shown = [person.xyxy for person in self._people if person.is_shown]
+        shown += [walker.xyxy for walker in self._crowd.walkers if walker.id]
+        return any(boxes.share_inside(xyxy, boxes.grown(other, 0.05)) > share for other in shown)
 
     def _separate(self) -> None:
         """Where two tracks hold one body, it stays with the one that expected it there."""
