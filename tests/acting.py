@@ -5,19 +5,20 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from betimes.library import Selection
+from betimes.library import Library
 from betimes.pipeline import replay
+from betimes.site.reading import parse_site
 from betimes.synthetic import routines
 from betimes.synthetic.figure import Camera, Move
 from betimes.synthetic.routines import ALL_FOURS, PRONE, SQUAT, STAND, Routine
 from betimes.synthetic.tracks import observe_routine
-from betimes.types import Frame
+from betimes.types import Frame, Observation, Track
 from betimes.video.writer import ClipWriter
 
 SIDE_VIEW = Camera((640, 480), focal=700, distance=3.0, height=0.9, bearing=90)
 FALL = [Move(STAND, 1.5), Move(PRONE, 0.8, free=True), Move(PRONE, 4.0)]
 GET_UP = [Move(ALL_FOURS, 1.0), Move(SQUAT, 1.0), Move(STAND, 1.0), Move(STAND, 2.5)]
-FALL_ONLY = Selection.of(detect=["fall"])
+FALL_ONLY = Library().select(detect=["fall"])
 
 
 def act(moves, camera=SIDE_VIEW):
@@ -32,7 +33,34 @@ def random_scene(name, seed):
 
 
 def alerts_of(observations, selection=FALL_ONLY):
-    return [alert for step in replay("scene", observations, selection.scorers) for alert in step.alerts]
+    return [alert for step in replay("scene", observations, selection) for alert in step.alerts]
+
+
+def selection_of(settings, kinds=""):
+    site, mistakes = parse_site(settings)
+    library = Library(site=site)
+    assert [*mistakes, *library.mistakes()] == []
+    return library.select(*site.cameras[:1], detect=kinds.split(","))
+
+
+def walkers(*paths, rate=10, noise=0.0, dropped=0.0, pixels=50, seed=0):
+    """Boxes whose feet follow paths of (time, x, y), in a picture 20 body heights wide and 10 high."""
+    rng, unseen = np.random.default_rng(seed), np.full((17, 3), np.nan)
+    paths = [np.array(path, float).T for path in paths]
+    scene = []
+    for time in np.arange(0, max(path[0, -1] for path in paths) + 1e-6, 1 / rate):
+        tracks = []
+        for id, (times, xs, ys) in enumerate(paths, 1):
+            if times[0] - 1e-6 <= time <= times[-1] + 1e-6 and rng.random() >= dropped:
+                x, y = np.interp(time, times, xs), np.interp(time, times, ys)
+                xyxy = (np.array([x - 0.2, y - 1, x + 0.2, y]) + rng.normal(0, noise, 4)) * pixels
+                tracks.append(Track(id, xyxy, unseen, unseen[:3, :2], True))
+        scene.append(Observation(float(time), (20 * pixels, 10 * pixels), tuple(tracks)))
+    return scene
+
+
+def confirmed(alerts):
+    return [alert for alert in alerts if alert.stage == "confirmed"]
 
 
 def story(alerts):

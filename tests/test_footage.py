@@ -11,7 +11,7 @@ from betimes.learning.labels import Clip, labels_of, load_labels
 from betimes.learning.naming import naming_summary
 from betimes.learning.observe import observe
 from betimes.learning.trainer import Method, Trainer
-from betimes.library import Selection
+from betimes.library import Library
 from betimes.perception.factory import Perception
 from betimes.pipeline import replay
 
@@ -40,7 +40,7 @@ def watched(data):
 
 
 def confirmed(observed):
-    steps = replay("clip", observed.observations, Selection.of().scorers)
+    steps = replay("clip", observed.observations, Library().select())
     return [
         (alert, step.observation) for step in steps for alert in step.alerts if alert.stage == "confirmed"
     ]

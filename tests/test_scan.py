@@ -12,19 +12,17 @@ import pytest
 from acting import story
 
 import betimes
-from betimes.library import Selection
+from betimes.library import Library
 from betimes.perception.factory import Perception
 from betimes.perception.storage import load_observations, save_observations
-from betimes.pipeline import replay, scan_video
-from betimes.video.reader import VideoFile
+from betimes.pipeline import Recording, Scan, replay
 
 FALL_STARTS, FALL_ENDS = 7.3, 8.15
 
 
 @pytest.fixture(scope="module")
 def steps(demo_video):
-    with VideoFile(demo_video) as video:
-        return [step for _, step in scan_video(video, Perception.find(), Selection.of().scorers)]
+    return [step for _, step in Scan(str(demo_video), Library().select(), Perception.find(), Recording())]
 
 
 def test_the_figure_keeps_one_id_and_a_skeleton_and_only_its_fall_alerts(steps):
@@ -38,7 +36,7 @@ def test_the_figure_keeps_one_id_and_a_skeleton_and_only_its_fall_alerts(steps):
 
 def test_saved_observations_replay_to_the_same_alerts(steps, demo_video, tmp_path):
     save_observations([step.observation for step in steps[:-1]], tmp_path / "saved.npz")
-    replayed = replay(str(demo_video), load_observations(tmp_path / "saved.npz"), Selection.of().scorers)
+    replayed = replay(str(demo_video), load_observations(tmp_path / "saved.npz"), Library().select())
     assert [step.alerts for step in replayed] == [step.alerts for step in steps]
 
 

@@ -12,7 +12,7 @@ from betimes.behaviours.model import Model
 from betimes.learning.inspection import inspect
 from betimes.learning.labels import Clip, Event
 from betimes.learning.observe import observe
-from betimes.library import Selection, load_model, shipped_model
+from betimes.library import Library, load_model, shipped_model
 from betimes.perception.factory import Perception
 from betimes.video.reader import VideoFile
 
@@ -145,11 +145,11 @@ def test_the_operator_table_is_whole(teach):
 
 
 def test_a_model_adds_to_fall_unless_it_uses_silhouettes(trained):
-    assert list(Selection.of(load_model(trained[1])).thresholds) == list(ACTIONS)
+    assert {"fall", *ACTIONS} & set(Library(load_model(trained[1])).select().kinds) == set(ACTIONS)
     renamed = Model.parse(
         shipped_model().as_text().replace('"label": "fall"', '"label": "tumble"'), "renamed"
     )
-    assert {"fall", "tumble"} <= set(Selection.of(renamed).thresholds)
+    assert {"fall", "tumble"} <= set(Library(renamed).select().kinds)
 
 
 @pytest.mark.parametrize(
@@ -179,5 +179,5 @@ def test_a_moving_camera_and_a_missing_person_are_flagged(data, tmp_path, monkey
         [image[:, x : x + width] for image, x in zip(images, pans.astype(int), strict=True)],
     )
     clips = [Clip(name, tmp_path / f"{name}.mp4", events=[Event("wave")]) for name in ("fixed", "pan")]
-    flags = [inspect(observed, [])[0].flags for observed in observe(clips, perception)]
+    flags = [inspect(observed, [], ["wave"])[0].flags for observed in observe(clips, perception)]
     assert flags == [["nobody seen"], ["moving camera", "nobody seen"]]

@@ -1,6 +1,7 @@
 """Betimes says that a fall or another sudden event has begun, before it is over, and why."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -10,28 +11,34 @@ __all__ = ["Alert", "BetimesError", "InputError", "scan"]
 
 
 def scan(
-    path: str | PathLike[str], detect: str | Sequence[str] = (), model: str | PathLike[str] | None = None
+    path: str | PathLike[str],
+    detect: str | Sequence[str] = (),
+    model: str | PathLike[str] | None = None,
+    *,
+    config: str | PathLike[str] | None = None,
+    camera: str | None = None,
+    start: datetime | None = None,
+    fps: float | None = None,
+    size: tuple[int, int] | None = None,
 ) -> Iterator[Alert]:
-    """Yield the alerts of a video, or of all those in a folder, as they are raised.
+    """Yield the alerts of a video, a track file or a folder, as they are raised. Options are those of `betimes scan`.
 
-    If any video could not be read, `InputError` names each one after the rest have been scanned.
+    If any file could not be read, `InputError` names each one after the rest have been scanned.
     """
     # Imported here, so that `betimes.fuzzy` alone loads no video or network library.
-    from betimes.library import Selection, load_model
-    from betimes.perception.factory import Perception
-    from betimes.pipeline import scan_video
-    from betimes.video.reader import VideoFile, find_videos
+    from betimes.choices import Choices
+    from betimes.pipeline import Recording, Scan, find_sources
 
     kinds = detect.split(",") if isinstance(detect, str) else detect
-    selection = Selection.of(load_model(Path(model)) if model else None, kinds)
-    names, failures = find_videos(fspath(path)), []
-    perception = Perception.find(selection.perception)
-    for name in names:
+    choices = Choices(Path(config) if config else None, Path(model) if model else None, kinds, camera)
+    recording = Recording(start, fps, size)
+    selections = {name: choices.selection(name) for name in find_sources(fspath(path), recording)}
+    perception, failures = choices.perception_for(list(selections)), []
+    for name, selection in selections.items():
         try:
-            with VideoFile(name) as video:
-                for _, step in scan_video(video, perception, selection.scorers):
-                    yield from step.alerts
+            for _, step in Scan(name, selection, perception, recording):
+                yield from step.alerts
         except InputError as error:
             failures.append(str(error))
     if failures:
-        raise InputError("; ".join(failures))
+        raise InputError(*failures)

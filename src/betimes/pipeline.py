@@ -1,39 +1,45 @@
 """Join the stages for one source. It sees one frame at a time, and never the future."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
-from betimes.behaviours.learned import CueSource, LearnedBehaviour
-from betimes.behaviours.scorer import Scorer
+import numpy as np
+
+from betimes.behaviours.judge import CueSource, Judge, Selection
 from betimes.cues.stream import Subject
 from betimes.perception.factory import Perception
+from betimes.perception.masks import Masks
+from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
 from betimes.types import Frame, InputError, Observation, Step
-from betimes.video.reader import VideoFile
+from betimes.video.reader import VIDEO_SUFFIXES, VideoFile, find_videos
+
+_CANVAS_GREY = 90
 
 
 class Pipeline:
     def __init__(
-        self, source: str, scorers: Sequence[Scorer], cues: Mapping[str, CueSource] | None = None
+        self,
+        source: str,
+        selection: Selection,
+        started: datetime | None = None,
+        cues: Mapping[str, CueSource] | None = None,
     ) -> None:
-        """`cues` holds, by the name of their set, any that were measured already."""
         self._identity = Path(source).resolve()
-        self._behaviours = [
-            LearnedBehaviour(scorer, source, self._incident_id, (cues or {}).get(scorer.table.cues))
-            for scorer in scorers
-        ]
+        self.masks = Masks(selection.camera)
+        self._judge = Judge(selection, source, self._incident_id, started, cues)
+        self._last: Observation | None = None
 
     def step(self, observation: Observation) -> Step:
-        step = Step(observation)
-        for behaviour in self._behaviours:
-            readings, alerts = behaviour.update(observation)
-            step.readings.extend(readings)
-            step.alerts.extend(alerts)
-        return step
+        self._last = self.masks.sift(observation)
+        return self._judge.update(self._last)
 
-    def finish(self, last: Observation) -> Step:
-        alerts = [alert for behaviour in self._behaviours for alert in behaviour.finish(last.time)]
-        return Step(last, alerts=alerts, is_closing=True)
+    def finish(self) -> Step | None:
+        if not self._last:
+            return None
+        return Step(self._last, alerts=self._judge.finish(self._last.time), is_closing=True)
 
     def _incident_id(self, kind: str, time: float, subject: Subject) -> str:
         return hashlib.sha256(
@@ -44,29 +50,65 @@ class Pipeline:
 def replay(
     source: str,
     observations: Iterable[Observation],
-    scorers: Sequence[Scorer],
+    selection: Selection,
     cues: Mapping[str, CueSource] | None = None,
 ) -> Iterator[Step]:
-    pipeline, observation = Pipeline(source, scorers, cues), None
-    for observation in observations:
-        yield pipeline.step(observation)
-    if observation:
-        yield pipeline.finish(observation)
+    pipeline = Pipeline(source, selection, cues=cues)
+    yield from map(pipeline.step, observations)
+    if closing := pipeline.finish():
+        yield closing
 
 
-def scan_video(
-    video: VideoFile, perception: Perception, scorers: Sequence[Scorer]
-) -> Iterator[tuple[Frame, Step]]:
-    """What was seen of a damaged video is decided as usual, before its error is raised."""
-    pipeline, tracker = Pipeline(video.name, scorers), perception.new_tracker()
-    observation, damage = None, None
-    try:
-        for frame in video:
-            observation = tracker.update(frame)
-            yield frame, pipeline.step(observation)
-    except InputError as error:
-        damage = error
-    if observation:
-        yield frame, pipeline.finish(observation)
-    if damage:
-        raise damage
+@dataclass(frozen=True)
+class Recording:
+    """What a file does not say of itself."""
+
+    started: datetime | None = None  # local time
+    rate: float | None = None  # of a track file
+    size: tuple[int, int] | None = None
+
+
+def find_sources(path: str, recording: Recording) -> list[str]:
+    """A folder's text files are taken for tracks only when a frame rate is given for them."""
+    return find_videos(path, VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES)
+
+
+class Scan:
+    """One file through the pipeline. What was seen of a damaged one is decided before its error is raised."""
+
+    def __init__(self, name: str, selection: Selection, perception: Perception, recording: Recording) -> None:
+        self._pipeline, self._perception = Pipeline(name, selection, recording.started), perception
+        self._file = (
+            TrackFile(name, recording.rate, recording.size) if is_track_file(name) else VideoFile(name)
+        )
+        self.duration = self._file.duration
+        if (
+            isinstance(self._file, TrackFile)
+            and not self._file.size
+            and (selection.camera.zones or selection.camera.lines)
+        ):
+            raise InputError(
+                f"{name}: zones and lines need the size of its picture; give --size, such as 768x576"
+            )
+
+    def __iter__(self) -> Iterator[tuple[Frame, Step]]:
+        damage = None
+        try:
+            for frame, observation in self._observe():
+                yield frame, self._pipeline.step(observation)
+        except InputError as error:
+            damage = error
+        if closing := self._pipeline.finish():
+            yield frame, closing
+        if damage:
+            raise damage
+
+    def _observe(self) -> Iterator[tuple[Frame, Observation]]:
+        if isinstance(self._file, TrackFile):
+            canvas = np.full((*self._file.extent[::-1], 3), _CANVAS_GREY, np.uint8)
+            yield from ((Frame(observation.time, canvas), observation) for observation in self._file)
+            return
+        tracker = self._perception.new_tracker()
+        with self._file as video:
+            for frame in map(self._pipeline.masks.blank, video):
+                yield frame, tracker.update(frame)

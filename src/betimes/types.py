@@ -23,7 +23,10 @@ FLOW_GRID = (32, 24)  # columns, rows
 
 
 class BetimesError(Exception):
-    """A fault that the user can mend. The message is one line that names the cause."""
+    """A fault that the user can mend. Each argument is one line that names a cause."""
+
+    def __str__(self) -> str:
+        return "; ".join(self.args)
 
 
 class InputError(BetimesError):
@@ -58,6 +61,9 @@ class Observation:
     size: tuple[int, int]  # width, height
     tracks: tuple[Track, ...]
     flow: Floats | None = None  # (24, 32, 2): x, y speed in each cell of the picture, where it was measured
+    sightings: Floats | None = (
+        None  # (n, 5): box and score of all that the detector took for people, if it ran
+    )
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from betimes.cues.stream import FORGET_SECONDS, Subject
+from betimes.cues.stream import FORGET_SECONDS, SCENE, Subject
 from betimes.types import Alert, Observation, Stage
 
 _PATIENCE_SECONDS = 3.0  # from the last sign that it has begun, until it is withdrawn
@@ -28,14 +28,27 @@ class Evidence(NamedTuple):
     confirmed: Degree
     others: tuple[int, ...] = ()  # whom the subject is doing it to
 
+    def strength(self) -> float:
+        return 2 * self.confirmed.membership + self.early.membership
 
-class Trigger(Protocol):
-    @property
-    def threshold(self) -> float: ...
-    @property
-    def hold(self) -> float: ...
-    @property
-    def monotone(self) -> bool: ...
+
+class _Nothing:
+    membership = 0.0
+
+    def why(self) -> str:
+        return "nothing speaks for it"
+
+    def stands_alone(self) -> bool:
+        return False
+
+
+NO_EVIDENCE = Evidence(_Nothing(), _Nothing())
+
+
+class Trigger(NamedTuple):
+    threshold: float
+    hold: float = 0.0  # seconds above it
+    monotone: bool = False  # and not falling during them
 
 
 class Course(Protocol):
@@ -49,28 +62,6 @@ class Course(Protocol):
 
     def covers(self, subject: Subject) -> bool:
         """Whether what this subject does is part of this incident, rather than a new one."""
-
-
-class WhileSeen:
-    """The course of an action: it is over when it has not been seen for a moment."""
-
-    _PAUSE_SECONDS = 1.5
-    has_aftermath = False
-
-    def __init__(self, subject: Subject, observation: Observation) -> None:
-        self.subject, self._active_at = subject, observation.time
-
-    def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
-        if is_active:
-            self._active_at = observation.time
-        if observation.time - self._active_at < self._PAUSE_SECONDS:
-            return None
-        if any(track.id == self.subject for track in observation.tracks):
-            return "stopped", "the movement has stopped"
-        return "out of view", "no longer in view"
-
-    def covers(self, subject: Subject) -> bool:
-        return subject == self.subject
 
 
 @dataclass
@@ -144,7 +135,9 @@ class Incidents:
     _watches: dict[Subject, _Watch] = field(default_factory=dict)
     _open: dict[str, _Incident] = field(default_factory=dict)
 
-    def update(self, observation: Observation, evidence: Mapping[Subject, Evidence]) -> list[Alert]:
+    def update(
+        self, observation: Observation, evidence: Mapping[Subject, Evidence], may_begin: bool = True
+    ) -> list[Alert]:
         time = observation.time
         self._watch(time, evidence)
         alerts = [
@@ -154,7 +147,7 @@ class Incidents:
             watch = self._watches[subject]
             if any(incident.covers(subject, watch.evidence) for incident in self._open.values()):
                 watch.is_armed = False
-            elif watch.is_armed and watch.opens(time):
+            elif may_begin and watch.is_armed and watch.opens(time):
                 alerts.append(self._begin(subject, watch, observation))
         return alerts
 
@@ -224,6 +217,9 @@ class Incidents:
 
     def _confirm(self, incident: _Incident, time: float, degree: Degree, at_end: bool = False) -> Alert:
         incident.is_confirmed = True
+        incident.others = incident.others or tuple(
+            set(incident.watch.evidence.others) - {incident.course.subject}
+        )
         return self._alert(incident, "confirmed", time, degree.membership, degree.why(), at_end=at_end)
 
     def _withdraw(self, incident: _Incident, time: float, at_end: bool = False) -> Alert:
@@ -243,7 +239,7 @@ class Incidents:
         reason: str | None = None,
         at_end: bool = False,
     ) -> Alert:
-        tracks = (incident.course.subject, *incident.others)
+        tracks = tuple(track for track in (incident.course.subject, *incident.others) if track != SCENE)
         return Alert(
             incident.id, self.source, self.kind, stage, time, tracks, membership, why, reason, at_end
         )

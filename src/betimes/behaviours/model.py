@@ -79,6 +79,8 @@ class Table(Strict):
             raise ValueError(f"unknown set of cues {self.cues!r}")
         if unknown := self.terms.keys() - {cue.name for cue in CUE_SETS[self.cues].cues}:
             raise ValueError(f"unknown cue {min(unknown)!r}")
+        if len({action.label for action in self.actions}) < len(self.actions):
+            raise ValueError("a label appears twice")
         self.partitions  # noqa: B018 - checks the peaks
         for action in self.actions:
             for column in action.early.columns + action.confirmed.columns:
@@ -97,12 +99,10 @@ class Model(Stored):
 
     @property
     def labels(self) -> list[str]:
-        return [action.label for table in self.tables for action in table.actions]
+        return list(dict.fromkeys(action.label for table in self.tables for action in table.actions))
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if any(PERCEPTION_OF[table.cues] != self.perception for table in self.tables):
             raise ValueError(f"its cues cannot be measured with {self.perception} perception")
-        if len(set(self.labels)) < len(self.labels):
-            raise ValueError("a label appears twice")
         return self

@@ -8,6 +8,27 @@ from typing import Annotated
 
 import typer
 
+from betimes.cli.options import (
+    Actors,
+    CameraName,
+    Config,
+    CrossValidate,
+    Detect,
+    Fps,
+    Fresh,
+    Implication,
+    Json,
+    Labels,
+    LabelSets,
+    ModelFile,
+    NoDetector,
+    Output,
+    PerceptionOption,
+    Preset,
+    Relabel,
+    SceneModelFile,
+    Structure,
+)
 from betimes.types import BetimesError, InputError
 
 app = typer.Typer(
@@ -16,39 +37,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-Labels = Annotated[
-    Path,
-    typer.Argument(
-        help="A CSV of video,label,start,end,group, a folder of LABEL/clip.mp4, or a Label Studio export."
-    ),
-]
-ModelFile = Annotated[Path | None, typer.Option("--model", help="A model made by `train`.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line, and nothing else.")]
-Fresh = Annotated[
-    bool, typer.Option("--fresh", help="Run perception again instead of using cached observations.")
-]
-NoDetector = Annotated[bool, typer.Option("--no-detector", help="Find people without the object detector.")]
-Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
-SceneModelFile = Annotated[Path | None, typer.Option("--model", help="A model made by `scene-train`.")]
-CrossValidate = Annotated[
-    bool, typer.Option("--cross-validate", help="Refit with each group left out in turn.")
-]
-PerceptionOption = Annotated[
-    str | None, typer.Option("--perception", metavar="pose|silhouette", show_default="pose")
-]
-Actors = Annotated[
-    int | None, typer.Option(min=1, max=2, help="One person, or a pair.", show_default="as the clips show")
-]
-Preset = Annotated[
-    str | None, typer.Option(metavar="default|thesis", help="`thesis` is the method as published.")
-]
-Implication = Annotated[
-    str | None, typer.Option("--implication", "--operator", metavar="NAME", show_default="reichenbach")
-]
-Structure = Annotated[
-    str | None, typer.Option(metavar="harsh|mean|de-baets-kerre|k7|k9", show_default="mean")
-]
 
 
 @app.command()
@@ -63,11 +51,20 @@ def demo(
 
 @app.command()
 def scan(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Video files, or folders of them.")],
-    detect: Annotated[
-        str, typer.Option(metavar="KIND,...", help="What to look for.", show_default="fall")
-    ] = "",
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Videos, MOT track files, or folders.")
+    ],
+    detect: Detect = "",
     model: ModelFile = None,
+    config: Config = None,
+    camera: CameraName = None,
+    start: Annotated[
+        str | None, typer.Option(help="The local time of the first frame: 2026-03-01T22:15.")
+    ] = None,
+    fps: Fps = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WIDTHxHEIGHT", help="The picture size of track files.")
+    ] = None,
     as_json: Json = False,
     out: Annotated[
         Path | None, typer.Option(help="A folder for the alerts, annotated videos and a report.")
@@ -75,15 +72,35 @@ def scan(
     no_detector: NoDetector = False,
 ) -> None:
     """Find events in recordings."""
-    from betimes.cli.scan import run_scan
+    from betimes.choices import Choices
+    from betimes.cli.scan import run_scan, typed_recording
 
-    raise typer.Exit(run_scan(paths, detect.split(","), model, as_json, out, not no_detector))
+    choices = Choices(config, model, detect.split(","), camera, not no_detector)
+    raise typer.Exit(run_scan(paths, choices, typed_recording(start, fps, size), as_json, out))
+
+
+@app.command()
+def check(
+    config: Annotated[Path, typer.Argument(help="A site's settings, in TOML.")],
+    model: ModelFile = None,
+    camera: CameraName = None,
+    frame: Annotated[
+        Path | None, typer.Option(help="A video or picture to draw on, in place of the source.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="Where the pictures go.")] = Path("betimes-check"),
+) -> None:
+    """List every mistake in a settings file, and draw its zones."""
+    from betimes.cli.check import run_check
+
+    raise typer.Exit(run_check(config, model, camera, frame, out))
 
 
 @app.command()
 def train(
-    labels: Labels,
+    labels: LabelSets,
     output: Output,
+    detect: Annotated[str, typer.Option(metavar="LABEL,...", help="Learn only these labels.")] = "",
+    relabel: Relabel = None,
     perception: PerceptionOption = None,
     actors: Actors = None,
     preset: Preset = None,
@@ -95,17 +112,25 @@ def train(
 ) -> None:
     """Teach it actions from labelled clips."""
     from betimes.cli.train import run_train
+    from betimes.learning.labels import load_all
     from betimes.learning.trainer import Method
 
-    method = Method.chosen(perception, preset, actors, implication, structure)
-    raise typer.Exit(run_train(labels, output, method, out, score, fresh))
+    method = Method.chosen(perception, preset, actors, implication, structure, detect.split(","))
+    raise typer.Exit(run_train(load_all(labels, relabel or ()), output, method, out, score, fresh))
 
 
 @app.command()
 def evaluate(
-    labels: Labels,
+    labels: LabelSets,
     model: ModelFile = None,
     cross_validate: CrossValidate = False,
+    detect: Annotated[
+        str, typer.Option(metavar="KIND,...", help="What to score.", show_default="the labels")
+    ] = "",
+    relabel: Relabel = None,
+    config: Config = None,
+    camera: CameraName = None,
+    fps: Fps = None,
     perception: PerceptionOption = None,
     actors: Actors = None,
     preset: Preset = None,
@@ -117,20 +142,29 @@ def evaluate(
     no_detector: NoDetector = False,
 ) -> None:
     """Measure what is found, how early, and the false alarms."""
-    from betimes.cli.evaluate import run_evaluate
+    from betimes.choices import Choices
+    from betimes.cli.evaluate import run_cross_validation, run_evaluate
+    from betimes.learning.labels import labels_of, load_all
     from betimes.learning.trainer import Method
 
-    choices = perception, preset, actors, implication, structure
     _require_one_source_of_model(model, cross_validate)
-    if any(choices) and not cross_validate:
+    fitting = perception, preset, actors, implication, structure
+    if any(fitting) and not cross_validate:
         raise BetimesError("a model records how it was fitted; to choose that here, add --cross-validate")
-    refit = Method.chosen(*choices) if cross_validate else None
-    raise typer.Exit(run_evaluate(labels, model, refit, as_json, out, fresh, not no_detector))
+    if cross_validate and (config or fps):
+        raise BetimesError("--cross-validate fits models to videos, and takes neither --config nor --fps")
+    clips = load_all(labels, relabel or ())
+    if cross_validate:
+        method = Method.chosen(*fitting, detect.split(","))
+        raise typer.Exit(run_cross_validation(clips, method, as_json, out, fresh, not no_detector))
+    choices = Choices(config, model, detect.split(","), camera, not no_detector)
+    choices.prefer(labels_of(clips))
+    raise typer.Exit(run_evaluate(clips, choices, fps, as_json, out, fresh))
 
 
 @app.command()
 def operators(
-    labels: Labels,
+    labels: LabelSets,
     perception: PerceptionOption = None,
     actors: Actors = None,
     preset: Preset = None,
@@ -140,9 +174,11 @@ def operators(
 ) -> None:
     """Cross-validate every implication operator with every inference structure."""
     from betimes.cli.evaluate import run_operators
+    from betimes.learning.labels import load_all
     from betimes.learning.trainer import Method
 
-    raise typer.Exit(run_operators(labels, Method.chosen(perception, preset, actors), folds, as_json, fresh))
+    method = Method.chosen(perception, preset, actors)
+    raise typer.Exit(run_operators(load_all(labels), method, folds, as_json, fresh))
 
 
 @app.command()
@@ -196,7 +232,8 @@ def main() -> None:
     try:
         app()
     except BetimesError as error:
-        complain(error)
+        for line in error.args:
+            complain(line)
         sys.exit(1 if isinstance(error, InputError) else 2)
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else error)

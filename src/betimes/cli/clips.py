@@ -23,9 +23,11 @@ def gathered(description: str, total: int, items: Iterable[Item]) -> list[Item]:
     return done
 
 
-def observe_clips(clips: Sequence[Clip], perception: Perception, fresh: bool) -> list[ObservedClip]:
+def observe_clips(
+    clips: Sequence[Clip], perception: Perception, fresh: bool, rate: float | None = None
+) -> list[ObservedClip]:
     """Those that could be read. Each other one is named in an error."""
-    results = gathered("Watching the clips", len(clips), observe(clips, perception, fresh))
+    results = gathered("Watching the clips", len(clips), observe(clips, perception, fresh, rate))
     for result in results:
         if isinstance(result, InputError):
             complain(result)

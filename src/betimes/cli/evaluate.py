@@ -6,54 +6,60 @@ from itertools import product
 from pathlib import Path
 
 from betimes import fuzzy
+from betimes.choices import Choices
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import notice, say, show_table
 from betimes.learning.evaluate import Folds, cross_validate, run, run_held_out
-from betimes.learning.labels import Clip, labels_of, load_labels
+from betimes.learning.labels import Clip, labels_of
 from betimes.learning.naming import naming_summary
 from betimes.learning.page import write_evaluation
+from betimes.learning.scoring import Outcome
 from betimes.learning.summary import summarise
 from betimes.learning.trainer import Method, Trainer, require_something_to_learn
-from betimes.library import Selection, load_model
 from betimes.perception.factory import Perception
 from betimes.types import BetimesError
 
 
 def run_evaluate(
-    labels: Path,
-    model: Path | None,
-    refit: Method | None,
-    as_json: bool,
-    out: Path | None,
-    fresh: bool,
-    use_detector: bool,
+    clips: Sequence[Clip], choices: Choices, rate: float | None, as_json: bool, out: Path | None, fresh: bool
 ) -> int:
-    clips = load_labels(labels)
-    if refit:
-        trainer, folds = _prepare(clips, refit, fresh, use_detector)
-        outcomes = gathered("Fitting and scoring", len(trainer.clips), cross_validate(trainer, folds))
-        summary = summarise(outcomes, labels_of(clips), describe_folds(folds))
-    else:
-        own = load_model(model) if model else None
-        selection = Selection.of(own, own.labels if own else ())
-        observed = observe_clips(clips, Perception.find(selection.perception, use_detector), fresh)
-        outcomes = gathered("Scoring", len(observed), (run(clip, selection.scorers) for clip in observed))
-        method = (
-            f"{model or 'the shipped behaviours'}, not refitted: optimistic on any footage that trained them"
-        )
-        summary = summarise(outcomes, list(selection.thresholds), method)
+    selections = {clip.path: choices.selection(str(clip.path)) for clip in clips}
+    if any(selection.camera.zones_of("privacy") for selection in selections.values()):
+        raise BetimesError("evaluate keeps what it sees in a cache, so it cannot be used with privacy masks")
+    observed = observe_clips(clips, choices.perception_for([str(clip.path) for clip in clips]), fresh, rate)
+    outcomes = gathered(
+        "Scoring", len(observed), (run(each, selections[each.clip.path]) for each in observed)
+    )
+    kinds = list(dict.fromkeys(kind for selection in selections.values() for kind in selection.kinds))
+    _tell(outcomes, kinds, "not refitted, so optimistic on any footage that trained the models", as_json, out)
+    return int(len(outcomes) < len(clips))
+
+
+def run_cross_validation(
+    clips: Sequence[Clip], method: Method, as_json: bool, out: Path | None, fresh: bool, use_detector: bool
+) -> int:
+    trainer, folds = _prepare(clips, method, fresh, use_detector)
+    outcomes = gathered("Fitting and scoring", len(trainer.clips), cross_validate(trainer, folds))
+    _tell(outcomes, method.labels_in(clips), describe_folds(folds), as_json, out)
+    return int(len(outcomes) < len(clips))
+
+
+def _tell(
+    outcomes: Sequence[Outcome], kinds: Sequence[str], method: str, as_json: bool, out: Path | None
+) -> None:
+    summary = summarise(outcomes, kinds, method)
     if as_json:
         print(json.dumps(summary))
     else:
         show_scores(summary, by_name=True)
     if out:
         (notice if as_json else say)(f"Report: {write_evaluation(out, summary, outcomes)}")
-    return int(len(outcomes) < len(clips))
 
 
-def run_operators(labels: Path, method: Method, most_folds: int | None, as_json: bool, fresh: bool) -> int:
-    clips = load_labels(labels)
+def run_operators(
+    clips: Sequence[Clip], method: Method, most_folds: int | None, as_json: bool, fresh: bool
+) -> int:
     trainer, folds = _prepare(clips, method, fresh, use_detector=True, most_folds=most_folds)
     fits = gathered("Fitting", len(folds.held_out), map(trainer.fit_for_any_inference, folds.held_out))
 

@@ -1,17 +1,17 @@
 """`betimes scan` and `betimes demo`."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
+from betimes.choices import Choices
 from betimes.cli.terminal import ProgressBar, complain, notice, say, show_table
-from betimes.library import Selection, load_model
-from betimes.perception.factory import Perception
-from betimes.pipeline import scan_video
+from betimes.pipeline import Recording, Scan, find_sources
 from betimes.report.scan import ScanReport
 from betimes.synthetic.demo import write_video
-from betimes.types import Alert, InputError
-from betimes.video.reader import VideoFile, find_videos
+from betimes.types import Alert, BetimesError, InputError
 
 _STYLES = {"early": "yellow", "confirmed": "bold red"}
 
@@ -20,22 +20,27 @@ def run_demo(out: Path) -> int:
     out.mkdir(parents=True, exist_ok=True)
     notice("Drawing a synthetic scene: a figure walks, sits, stands, then falls.")
     write_video(out / "demo.mp4")
-    return run_scan([str(out / "demo.mp4")], (), None, as_json=False, out=out, use_detector=True)
+    return run_scan([str(out / "demo.mp4")], Choices(), Recording(), as_json=False, out=out)
+
+
+def typed_recording(start: str | None, fps: float | None, size: str | None) -> Recording:
+    sides = re.fullmatch(r"([1-9]\d{0,3}) ?[x×] ?([1-9]\d{0,3})", size.strip().lower()) if size else None
+    if size and not sides:
+        raise BetimesError(f"--size is WIDTHxHEIGHT, such as 768x576, not {size!r}")
+    try:
+        started = datetime.fromisoformat(start.strip()) if start else None
+    except ValueError:
+        raise BetimesError(f"--start is a date and time, such as 2026-03-01T22:15, not {start!r}") from None
+    return Recording(started, fps, (int(sides[1]), int(sides[2])) if sides else None)
 
 
 def run_scan(
-    paths: Sequence[str],
-    detect: Sequence[str],
-    model: Path | None,
-    as_json: bool,
-    out: Path | None,
-    use_detector: bool,
+    paths: Sequence[str], choices: Choices, recording: Recording, as_json: bool, out: Path | None
 ) -> int:
-    selection = Selection.of(load_model(model) if model else None, detect)
-    scanner = _Scanner(selection, Perception.find(selection.perception, use_detector), out)
+    scanner = _Scanner(paths, choices, recording, out)
     alerts: list[Alert] = []
     try:
-        for alert in scanner.scan(paths):
+        for alert in scanner.scan():
             if as_json:
                 print(json.dumps(alert.as_dict()), flush=True)
             else:
@@ -50,27 +55,43 @@ def run_scan(
 
 
 class _Scanner:
-    def __init__(self, selection: Selection, perception: Perception, out: Path | None) -> None:
-        self._scorers, self._perception = selection.scorers, perception
-        self.report = ScanReport(out, selection.thresholds) if out else None
-        self.scanned = self.failed = 0
-
-    def scan(self, paths: Sequence[str]) -> Iterator[Alert]:
-        names: dict[str, None] = {}
+    def __init__(
+        self, paths: Sequence[str], choices: Choices, recording: Recording, out: Path | None
+    ) -> None:
+        """A wrong setting stops it here, before anything is scanned or written."""
+        names, failures = [], {}
         for path in paths:
             try:
-                names |= dict.fromkeys(find_videos(path))
+                names += find_sources(path, recording)
             except InputError as error:
-                self._fail(path, error)
+                failures[path] = error
+        self._selections = {name: choices.selection(name) for name in names}
+        if not recording.started and any(
+            kind.hours for each in self._selections.values() for kind in each.kinds.values()
+        ):
+            notice(
+                "The settings' hours are not applied, since --start does not say when the recording began."
+            )
+        self._perception, self._recording = choices.perception_for(names), recording
+        self.report = ScanReport(out) if out else None
+        self.scanned = self.failed = 0
+        for path, failure in failures.items():
+            self._fail(path, failure)
+
+    def scan(self) -> Iterator[Alert]:
         with ProgressBar() as progress:
-            for number, name in enumerate(names, 1):
+            for number, (name, selection) in enumerate(self._selections.items(), 1):
                 try:
-                    with VideoFile(name) as video:
-                        progress.begin(f"{number}/{len(names)} {Path(name).name}", video.duration)
-                        steps = scan_video(video, self._perception, self._scorers)
-                        for frame, step in self.report.record(name, steps) if self.report else steps:
-                            progress.reach(frame.time)
-                            yield from step.alerts
+                    scan = Scan(name, selection, self._perception, self._recording)
+                    progress.begin(f"{number}/{len(self._selections)} {Path(name).name}", scan.duration)
+                    steps = (
+                        self.report.record(name, scan, selection.thresholds, selection.camera)
+                        if self.report
+                        else scan
+                    )
+                    for frame, step in steps:
+                        progress.reach(frame.time)
+                        yield from step.alerts
                     self.scanned += 1
                 except InputError as error:
                     self._fail(name, error)
@@ -85,7 +106,7 @@ class _Scanner:
 def _show(alerts: Sequence[Alert], scanned: int) -> None:
     if alerts:
         show_table(
-            ["Video", "Time", "Kind", "Stage", "Who", "Degree", "Why"],
+            ["Source", "Time", "Kind", "Stage", "Who", "Degree", "Why"],
             [
                 [
                     a.source,
@@ -103,9 +124,7 @@ def _show(alerts: Sequence[Alert], scanned: int) -> None:
         say()
     confirmed = sum(alert.stage == "confirmed" for alert in alerts)
     withdrawn = sum(alert.reason == "withdrawn" for alert in alerts)
-    say(
-        f"{scanned} video{'' if scanned == 1 else 's'} scanned: {confirmed} confirmed, {withdrawn} withdrawn."
-    )
+    say(f"{scanned} file{'' if scanned == 1 else 's'} scanned: {confirmed} confirmed, {withdrawn} withdrawn.")
 
 
 def _clock(seconds: float) -> str:

@@ -11,7 +11,7 @@ from betimes.cli.terminal import heading, notice, say, show_table
 from betimes.files import write_text
 from betimes.learning.evaluate import Folds, cross_validate
 from betimes.learning.inspection import Finding, inspect
-from betimes.learning.labels import labels_of, load_labels
+from betimes.learning.labels import Clip
 from betimes.learning.observe import ObservedClip
 from betimes.learning.summary import summarise
 from betimes.learning.trainer import Method, Trainer, require_something_to_learn
@@ -27,17 +27,19 @@ _REMEDIES = {
 }
 
 
-def run_train(labels: Path, output: Path, method: Method, out: Path | None, score: bool, fresh: bool) -> int:
-    if output.is_dir() or output.resolve() == labels.resolve():
-        raise BetimesError(f"{output}: -o needs the name of a new model file, such as model.json")
-    clips = load_labels(labels)
+def run_train(
+    clips: Sequence[Clip], output: Path, method: Method, out: Path | None, score: bool, fresh: bool
+) -> int:
+    if output.is_dir() or (output.exists() and '"tables"' not in output.read_text("utf-8", "replace")):
+        raise BetimesError(f"{output} exists and is not a model; give -o another name, such as model.json")
+    labels = method.labels_in(clips)
     require_something_to_learn(clips)
     observed = observe_clips(clips, Perception.find(method.perception), fresh)
     trainer = new_trainer(observed, method)
-    findings = [inspect(clip, trainer.followed(at)) for at, clip in enumerate(observed)]
+    findings = [inspect(clip, trainer.followed(at), labels) for at, clip in enumerate(observed)]
     _show_findings([finding for of_clip in findings for finding in of_clip])
     model = trainer.fit()
-    if unseen := [label for label in labels_of(clips) if not model or label not in model.labels]:
+    if unseen := [label for label in labels if not model or label not in model.labels]:
         raise BetimesError(f"nobody was seen in any clip of {', '.join(unseen)}; mend or remove those clips")
     assert model
     write_text(output, model.as_text())

@@ -40,6 +40,7 @@ _POSTURE = (
     Cue("torso_tilt", high="torso far from upright"),
     Cue("legs_tilt", high="legs not under the body"),
     Cue("body_tilt", high="whole body tilted"),
+    Cue("travel_rate", low=SILENT),
     Cue("in_view", high=SILENT),
 )
 _AFTERMATH = (
@@ -56,6 +57,7 @@ _AFTERMATH = (
     Cue("height_lost", high="most of their height lost"),
     Cue("tipped", high="torso tipped over"),
     Cue("abruptness", high="went down in one movement"),
+    Cue("travel", low=SILENT),
     Cue("flatness_before", low=SILENT),
     Cue("rising", low="not getting up"),
     Cue("restlessness", low="lying still"),
@@ -158,6 +160,7 @@ class _DescentMeter:
             "top_drop": dropped.top,
             "hips_drop": dropped.hips,
             "height_lost": min(dropped.shortness, 2 * dropped.top),
+            "travel": max(body.bottom - tallest.bottom, 0.0) / stature,
             "tipped": dropped.lean,
             "flatness_before": tallest.flatness,
             "rising": (self._places.highest(1.5)[0] - body.top) / stature,
@@ -180,6 +183,8 @@ def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _
         "plunge_depth": min(second.top, _FLOW_SHORTFALL * second.sunk),
         "speeding_up": quick.sunk - steady.sunk,
         "folding_rate": min(steady.shortness, 2 * steady.top),  # hidden legs shorten a box too
+        # Under a high camera, walking toward it also moves a body down the picture, but feet and all.
+        "travel_rate": max(min(steady.bottom, steady.top), 0.0),
         "tipping_rate": steady.lean,
         "flattening_rate": steady.flatness,
         "sideways_quick": abs(quick.slid),

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from betimes.cues.stream import SILENT, Cue, CueSet, Meter
+from betimes.cues.stream import SILENT, Cue, CueSet, Meter, SceneMeter
 from betimes.cues.trail import Trail
 from betimes.types import Observation, Track
 
@@ -25,6 +25,11 @@ class Signal(NamedTuple):
     def cues(self) -> tuple[Cue, ...]:
         name, thing, low, high = self
         between = f"{thing} between {low} and {high}"
+        if not (low and high):
+            said = Cue(name, low and f"{thing} {low}", high and f"{thing} {high}")
+            return tuple(
+                said._replace(name=name + ending) for ending in ("", "_rate", "_mean", "_least", "_most")
+            )
         return (
             Cue(name, f"{thing} {low}", f"{thing} {high}", between, name),
             Cue(
@@ -41,7 +46,7 @@ def with_history(
     signals: Sequence[Signal],
     meter: Callable[[], Meter],
     seconds: float,
-    actors: Literal[1, 2] = 1,
+    actors: Literal[0, 1, 2] = 1,
 ) -> CueSet:
     cues = tuple(cue for signal in signals for cue in signal.cues)
     names = [cue.name for cue in cues]
@@ -60,3 +65,6 @@ class _HistoryMeter:
         least, most = trail.lowest(self._seconds), trail.highest(self._seconds)
         table = np.array([now, trail.rate(_RATE_SECONDS), trail.mean(_MEAN_SECONDS), least, most])
         return dict(zip(self._names, table.T.ravel().tolist(), strict=True))
+
+    def involved(self, observation: Observation) -> tuple[int, ...]:
+        return self._meter.involved(observation) if isinstance(self._meter, SceneMeter) else ()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from betimes.cues.body import Body, Point, distance
 from betimes.cues.history import Signal, with_history
@@ -76,3 +77,4 @@ _PAIR = (
 )
 _PAIR_NAMES = [signal.name for signal in _PAIR]
 PAIR = with_history("pair", SKELETON_SIGNALS + _PAIR, _PairMeter, seconds=1.2, actors=2)
+CLOSE_PAIR = replace(PAIR, name="close pair", needs_company=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from betimes import boxes
 from betimes.types import Floats, Observation, Track
 
 Subject = int  # a track id
+SCENE: Subject = -1  # stands in for a person, in what concerns the whole view
 
 _REFRESH_SECONDS = 0.2  # a body that is only carried over is still somewhere
 FORGET_SECONDS = 3.0
@@ -58,12 +59,19 @@ class Meter(Protocol):
         """Every cue of its set for one subject, from this moment and earlier ones. NaN is unknown."""
 
 
+@runtime_checkable
+class SceneMeter(Protocol):
+    def involved(self, observation: Observation) -> tuple[int, ...]:
+        """Whom the last measurement concerns."""
+
+
 @dataclass(frozen=True)
 class CueSet:
     name: str
     cues: tuple[Cue, ...]
     meter: Callable[[], Meter]
-    actors: Literal[1, 2] = 1
+    actors: Literal[0, 1, 2] = 1  # 0: the scene
+    needs_company: bool = False  # nobody is measured alone
 
     @cached_property
     def names(self) -> list[str]:
@@ -74,8 +82,9 @@ class CueSet:
 class Measurement:
     time: float  # when the values were computed
     values: Floats  # in the order of the set's cues
-    tracks: tuple[int, ...]  # the subject, then the other of a pair
     meter: Meter
+    others: tuple[int, ...] = ()  # whom it concerns, besides the subject
+    joined_at: float = -np.inf  # when they were last seen apart from the subject
 
 
 class CueStream:
@@ -86,19 +95,47 @@ class CueStream:
         self._latest: dict[Subject, Measurement] = {}
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:
-        time, in_view = observation.time, {}
-        for track in observation.tracks:
-            tracks = [track, *nearest_other(track, observation)] if self._set.actors == 2 else [track]
-            latest = self._latest.get(track.id)
-            if not latest or time - latest.time >= _REFRESH_SECONDS or any(seen.measured for seen in tracks):
-                meter = latest.meter if latest else self._set.meter()
-                named = meter.update(observation, tracks)
-                values = np.array([named[name] for name in self._set.names])
-                latest = Measurement(time, values, tuple(seen.id for seen in tracks), meter)
-            in_view[track.id] = latest
-        recent = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}
-        self._latest = recent | in_view
+        time = observation.time
+        self._latest = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}
+        measured = {
+            track.id: self._of_person(observation, track) for track in observation.tracks if self._set.actors
+        }
+        if not self._set.actors:
+            measured = {SCENE: self._of_scene(observation)}
+        in_view = {subject: measurement for subject, measurement in measured.items() if measurement}
+        self._latest |= in_view
         return in_view
+
+    def _of_scene(self, observation: Observation) -> Measurement | None:
+        latest = self._latest.get(SCENE)
+        if observation.flow is None:
+            return latest
+        measurement = self._measure(observation, observation.tracks, latest)
+        assert isinstance(measurement.meter, SceneMeter)
+        measurement.others = measurement.meter.involved(observation)
+        return measurement
+
+    def _of_person(self, observation: Observation, track: Track) -> Measurement | None:
+        time, latest = observation.time, self._latest.get(track.id)
+        others = nearest_other(track, observation) if self._set.actors == 2 else []
+        was_joined = latest is not None and time - latest.joined_at < FORGET_SECONDS
+        if self._set.needs_company and not was_joined and (not others or np.isnan(track.joints).all()):
+            return None
+        if latest and time - latest.time < _REFRESH_SECONDS and not any(t.measured for t in (track, *others)):
+            return latest
+        measurement = self._measure(observation, [track, *others], latest)
+        if others:
+            measurement.others, measurement.joined_at = (others[0].id,), time
+        elif latest and was_joined:
+            measurement.others, measurement.joined_at = latest.others, latest.joined_at
+        return measurement
+
+    def _measure(
+        self, observation: Observation, tracks: Sequence[Track], latest: Measurement | None
+    ) -> Measurement:
+        meter = latest.meter if latest else self._set.meter()
+        named = meter.update(observation, tracks)
+        return Measurement(observation.time, np.array([named[name] for name in self._set.names]), meter)
 
 
 def nearest_other(track: Track, observation: Observation) -> list[Track]:

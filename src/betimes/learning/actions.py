@@ -1,6 +1,6 @@
 """The recipe for taught actions: each is fitted against all the others, and against doing nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,10 +14,10 @@ from betimes.learning.columns import fit_columns, place_terms
 from betimes.learning.labels import Event
 from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Example, Followed, TableMaker
-from betimes.learning.series import Series, measure
+from betimes.learning.series import RecordedCues, Series, measure
 from betimes.types import Bools, Floats, Ints
 
-_TERMS, _SMOOTHNESS, _ITERATIONS = 5, 1.0, 30
+_TERMS, _ITERATIONS = 5, 30
 _EVENT_WEIGHT, _STILL_WEIGHT, _MOST_CALM_WEIGHT = 30.0, 0.3, 120.0
 _ROW_SECONDS = 0.07  # nearer rows than this repeat each other
 _MOST_ROWS = 150  # of one person in one event, or between events
@@ -25,14 +25,22 @@ _BEFORE_SECONDS, _AFTER_SECONDS = 0.3, 1.2  # round an event, frames teach nothi
 _EARLY_BONUS, _EARLY_SECONDS = 2.0, 0.5
 _NOISE = 0.35  # of each cue's spread: other people differ from these few by about so much
 _KNOCKED_OUT = 0.05
-_EARLY_TAU, _CONFIRMED_TAU = 0.14, 0.35
+_EARLY_TAU = 0.14
 # The cues that say how much someone is doing, and so who is the actor and when.
 _EFFORT = {
     "pair": ("one_hand_out_most", "foot_lift_most"),
+    "close pair": ("one_hand_out_most", "foot_lift_most"),
+    "melee": ("reversal_mean",),
     "skeleton": ("one_hand_speed_mean", "one_foot_speed_mean", "speed_mean", "stir_mean"),
     "silhouette": ("m1", "m2", "m4", "m5"),
     "thesis": ("m1", "m2", "m4", "m5"),
 }
+
+
+class Tuning(NamedTuple):
+    smoothness: float = 1.0  # the penalty on steps between neighbouring terms
+    confirmed_tau: float = 0.35
+    blends: bool = True
 
 
 class Rows(NamedTuple):
@@ -54,11 +62,12 @@ class ActionExample(Example):
 class ActionRecipe:
     inference = Inference()
 
-    def __init__(self, cue_set: CueSet, labels: Sequence[str]) -> None:
-        self.cue_set, self.labels = cue_set, labels
+    def __init__(self, cue_set: CueSet, labels: Sequence[str], tuning: Tuning | None = None) -> None:
+        self._tuning = tuning or Tuning()
+        self.cue_set, self.cue_sets, self.labels = cue_set, [cue_set], labels
 
-    def prepare(self, observed: ObservedClip, everyone: list[Series]) -> ActionExample:
-        events = observed.clip.events
+    def prepare(self, observed: ObservedClip, cues: Mapping[str, RecordedCues]) -> ActionExample:
+        events, everyone = observed.clip.events, cues[self.cue_set.name].series
         actors = [self._actor(event, everyone) for event in events]
         followed, rows = [], []
         for event, actor in zip(events, actors, strict=True):
@@ -88,12 +97,16 @@ class ActionRecipe:
         terms = {name: peaks for name, peaks in zip(self.cue_set.names, placed, strict=True) if peaks}
         if not terms:
             return None
-        values, targets, weights = _lesson(rows, np.random.default_rng(0), self.cue_set.name != "silhouette")
+        values, targets, weights = _lesson(
+            rows, self.cue_set.name not in ("silhouette", "melee"), self._tuning.blends
+        )
         used = [at for at, name in enumerate(self.cue_set.names) if name in terms]
         cues = [self.cue_set.cues[at] for at in used]
-        fitted = fit_columns(cues, terms, values[:, used], targets, weights, _SMOOTHNESS, _ITERATIONS)
+        fitted = fit_columns(
+            cues, terms, values[:, used], targets, weights, self._tuning.smoothness, _ITERATIONS
+        )
 
-        def table(inference: Inference) -> Table:
+        def tables(inference: Inference) -> list[Table]:
             def detector(column: int, name: str, tau: float) -> Detector:
                 return Detector(threshold=0.5, tau=tau, columns=[fitted.column(column, name, inference)])
 
@@ -102,13 +115,13 @@ class ActionRecipe:
                     label=label,
                     lasts="while-seen",
                     early=detector(at, "unlike the other actions", _EARLY_TAU),
-                    confirmed=detector(len(labels) + at, "typical throughout", _CONFIRMED_TAU),
+                    confirmed=detector(len(labels) + at, "typical throughout", self._tuning.confirmed_tau),
                 )
                 for at, label in enumerate(labels)
             ]
-            return Table(cues=self.cue_set.name, inference=inference, terms=terms, actions=actions)
+            return [Table(cues=self.cue_set.name, inference=inference, terms=terms, actions=actions)]
 
-        return table
+        return tables
 
     def gather(self, examples: Sequence[ActionExample]) -> tuple[list[str], Rows | None]:
         """The labels that these examples show, and their rows."""
@@ -145,14 +158,16 @@ class ActionRecipe:
             if acts and event.label in self.labels:
                 targets[during, self.labels.index(event.label)] = 1
             share = during.astype(float)
-            if during.any() and (self.cue_set.actors == 2 or not event.span):
+            if during.any() and (self.cue_set.actors != 1 or not event.span):
                 # Two people wait and approach before they act, and so may someone in an untimed clip.
                 effort = self._effort(series)
                 share *= 0.05 + (effort / effort[during].max()) ** 2
             elif event.span:
                 ages[during] = times[during] - event.span[0]
             shares.append((share, _EVENT_WEIGHT))
-        shares.append((calm.astype(float), min(calm.sum() / 2, _MOST_CALM_WEIGHT)))
+        # A false alarm comes in the busiest moment of a calm clip, so those teach most.
+        busy = calm * (0.2 + (self._effort(series) / self._effort(series).max()) ** 2)
+        shares.append((busy, min(calm.sum() / 2, _MOST_CALM_WEIGHT)))
         rows = []
         for share, total in shares:
             if len(kept := _thinned(times, share > 0)):
@@ -173,8 +188,9 @@ def _thinned(times: Floats, wanted: Bools) -> Ints:
     return rows[min(stride, len(rows)) // 2 :: stride]
 
 
-def _lesson(rows: Rows, rng: np.random.Generator, may_be_hidden: bool) -> tuple[Floats, Floats, Floats]:
+def _lesson(rows: Rows, may_be_hidden: bool, with_blends: bool) -> tuple[Floats, Floats, Floats]:
     """Values, then the targets and weights of every early column and every confirmed one."""
+    rng = np.random.default_rng(0)
     values = rows.values + _NOISE * rng.normal(size=rows.values.shape) * np.ma.masked_invalid(
         rows.values
     ).std(axis=0).filled(0)
@@ -190,7 +206,7 @@ def _lesson(rows: Rows, rng: np.random.Generator, may_be_hidden: bool) -> tuple[
     early *= sure.sum() / early.sum()
 
     # Half of one action and half of another is neither: this is what keeps it quiet on one never taught.
-    a, b = rng.integers(len(values), size=(2, len(values) // 2))
+    a, b = rng.integers(len(values), size=(2, len(values) // 2 * with_blends))
     unlike = (targets[a] != targets[b]).any(axis=1)
     a, b = a[unlike], b[unlike]
     blends = np.where(some_signals(len(a), 0.5), values[a], values[b])

@@ -6,25 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from betimes.behaviours.learned import CueSource
+from betimes.behaviours.judge import CueSource, Selection
 from betimes.behaviours.model import Model
-from betimes.behaviours.scorer import Scorer
 from betimes.learning.labels import Clip
 from betimes.learning.observe import ObservedClip
 from betimes.learning.scoring import Outcome
 from betimes.learning.trainer import Trainer
+from betimes.library import Library
 from betimes.pipeline import replay
+from betimes.site.settings import Camera
 
 _FOLDS_WITHOUT_GROUPS = 5
 
 
-def run(
-    observed: ObservedClip, scorers: Sequence[Scorer], cues: Mapping[str, CueSource] | None = None
-) -> Outcome:
+def run(observed: ObservedClip, selection: Selection, cues: Mapping[str, CueSource] | None = None) -> Outcome:
     times = np.array([observation.time for observation in observed.observations])
-    kinds = [action.label for scorer in scorers for action in scorer.table.actions]
-    curves, alerts = {kind: [0.0] * len(times) for kind in kinds}, []
-    for frame, step in enumerate(replay(observed.clip.name, observed.observations, scorers, cues)):
+    curves, alerts = {kind: [0.0] * len(times) for kind in selection.kinds}, []
+    for frame, step in enumerate(replay(observed.clip.name, observed.observations, selection, cues)):
         alerts += step.alerts
         for reading in step.readings:
             curve = curves[reading.kind]
@@ -62,6 +60,8 @@ def cross_validate(trainer: Trainer, folds: Folds) -> Iterator[Outcome]:
 
 
 def run_held_out(trainer: Trainer, held_out: Sequence[int], model: Model | None) -> Iterator[Outcome]:
-    scorers = [Scorer(table) for table in model.tables] if model else []
+    selection = (
+        Library(model).select(detect=model.labels) if model else Selection("pose", [], [], {}, Camera())
+    )
     for at in held_out:
-        yield run(trainer.clips[at], scorers, trainer.cues[at])
+        yield run(trainer.clips[at], selection, trainer.cues[at])

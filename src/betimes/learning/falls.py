@@ -1,6 +1,6 @@
 """The recipe for `fall`: which frames teach what, and where the thresholds go."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
@@ -15,10 +15,10 @@ from betimes.learning import augment
 from betimes.learning.columns import fit_columns, place_terms
 from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Example, Followed, TableMaker
-from betimes.learning.series import Series, measure
-from betimes.learning.thresholds import centred, cheapest_threshold
+from betimes.learning.series import RecordedCues, Series, measure
+from betimes.learning.thresholds import centred, cheapest_thresholds
 from betimes.synthetic import routines
-from betimes.synthetic.tracks import observe_routine, random_camera
+from betimes.synthetic.tracks import hall_camera, observe_routine, random_camera
 from betimes.types import Bools, Floats, Observation
 
 FALL = "fall"
@@ -99,11 +99,11 @@ class FallExample(Example):
 
 
 class FallRecipe:
-    cue_set, inference = DESCENT, Inference()
+    cue_sets, inference = (DESCENT,), Inference()
 
-    def prepare(self, observed: ObservedClip, everyone: list[Series]) -> FallExample:
+    def prepare(self, observed: ObservedClip, cues: Mapping[str, RecordedCues]) -> FallExample:
         spans = [event.span for event in observed.clip.events if event.label == FALL]
-        return _example(observed.observations, everyone, spans)
+        return _example(observed.observations, cues[DESCENT.name].series, spans)
 
     def fit(self, examples: Sequence[FallExample]) -> TableMaker | None:
         if not any(example.followed for example in examples):
@@ -118,15 +118,14 @@ class FallRecipe:
                 terms[cue.name] = place_terms(_cue(values, cue.name), balanced, _TERMS) or [0.0, 1.0]
         early, confirmed = (_detector(terms, *lesson) for lesson in lessons)
 
-        def table(inference: Inference) -> Table:
+        def tables(inference: Inference) -> list[Table]:
             action = Action(
                 label=FALL, lasts="until-up", early=early(inference), confirmed=confirmed(inference)
             )
-            return _with_thresholds(
-                Table(cues=DESCENT.name, inference=inference, terms=terms, actions=[action]), examples
-            )
+            table = Table(cues=DESCENT.name, inference=inference, terms=terms, actions=[action])
+            return [_with_thresholds(table, examples)]
 
-        return table
+        return tables
 
 
 def _example(
@@ -188,7 +187,8 @@ def _simulated_clips() -> Iterator[tuple[list[Observation], list[Span]]]:
     rng = np.random.default_rng(0)
     for name in [*routines.FALLS, *routines.ACTIVITIES] * _SIMULATED_EACH:
         routine = (routines.random_fall if name in routines.FALLS else routines.random_activity)(name, rng)
-        yield observe_routine(routine, random_camera(rng), rng), [routine.fall] if routine.fall else []
+        camera = hall_camera(rng) if "hall" in name else random_camera(rng)
+        yield observe_routine(routine, camera, rng), [routine.fall] if routine.fall else []
 
 
 def _lesson(runs: Sequence[_Run], stage: _Stage) -> tuple[Floats, Bools, Floats]:
@@ -239,8 +239,8 @@ def _detector(
 def _with_thresholds(table: Table, examples: Sequence[FallExample]) -> Table:
     scorer = Scorer(table)
     scored = [[(run, run.series.memberships(scorer)) for run in example.as_filmed] for example in examples]
-    detectors = {}
-    for at, (name, stage) in enumerate((("early", _EARLY), ("confirmed", _CONFIRMED))):
+    thresholds = []
+    for at, stage in enumerate((_EARLY, _CONFIRMED)):
         falls, others = [], []
         for clip in scored:
             calm = []
@@ -249,9 +249,8 @@ def _with_thresholds(table: Table, examples: Sequence[FallExample]) -> Table:
                 falls += [memberships[frames, at].max() for frames in positives if frames.any()]
                 calm.append(memberships[negative, at].max(initial=0))
             others.append(max(calm, default=0))
-        threshold = cheapest_threshold(np.array(falls), np.array(others), stage.miss_cost)
-        detectors[name] = centred(getattr(table.actions[0], name), threshold)
-    return table.model_copy(update={"actions": [table.actions[0].model_copy(update=detectors)]})
+        thresholds += cheapest_thresholds(np.c_[falls], np.c_[others], stage.miss_cost)
+    return centred(table, *thresholds)
 
 
 def _cue(values: Floats, name: str) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from betimes import boxes
+from betimes.cues.stream import SCENE
 from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Followed
 from betimes.types import FLOW_GRID, Observation, Track
@@ -23,15 +24,20 @@ class Finding:
     followed: Followed | None
 
 
-def inspect(observed: ObservedClip, followed: Sequence[Followed]) -> list[Finding]:
+def inspect(observed: ObservedClip, followed: Sequence[Followed], labels: Sequence[str]) -> list[Finding]:
     flags = ["moving camera"] * _camera_moves(observed.observations)
     findings, left = [], list(followed)
-    for event in observed.clip.events:
+    for event in (event for event in observed.clip.events if event.label in labels):
         actor = next((each for each in left if each.label == event.label), None)
         if not actor:
             findings.append(Finding(observed.clip.name, event.label, "nobody", [*flags, "nobody seen"], None))
             continue
         left.remove(actor)
+        if actor.subject == SCENE:
+            findings.append(
+                Finding(observed.clip.name, event.label, "the flow round those in view", flags, None)
+            )
+            continue
         start, end = event.span or (0.0, np.inf)
         frames = [seen for seen in observed.observations if start <= seen.time <= end]
         tracks = [track for seen in frames for track in seen.tracks if track.id == actor.subject]

@@ -4,12 +4,14 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from betimes.files import read_text
 from betimes.learning.label_studio import read_tasks
+from betimes.site.reading import unknown
+from betimes.site.settings import plain_name
 from betimes.types import BetimesError
 from betimes.video.reader import VIDEO_SUFFIXES, find_videos
 
@@ -51,6 +53,22 @@ def load_labels(path: Path, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[
     return clips
 
 
+def load_all(paths: Sequence[Path], renamed: Sequence[str] = ()) -> list[Clip]:
+    """Several sets as one. `renamed` holds texts such as "kick,punch=assault"."""
+    clips = [clip for path in paths for clip in load_labels(path)]
+    for text in renamed:
+        olds, _, new = text.partition("=")
+        if not plain_name(new):
+            raise BetimesError(f"write --relabel OLD,OLD=NEW, not {text!r}")
+        for old in map(plain_name, olds.split(",")):
+            if old not in labels_of(clips):
+                raise BetimesError(unknown("label", old, labels_of(clips)))
+            for clip in clips:
+                events = [replace(e, label=plain_name(new)) if e.label == old else e for e in clip.events]
+                clip.events = [event for event in events if event.label != NOTHING]
+    return clips
+
+
 def labels_of(clips: Iterable[Clip]) -> list[str]:
     return sorted({event.label for clip in clips for event in clip.events})
 
@@ -74,14 +92,16 @@ def _folder_rows(folder: Path, suffixes: Collection[str]) -> Iterator[_Row]:
         relative = Path(video).relative_to(folder)
         if len(relative.parts) < 2:
             raise BetimesError(f"{video}: move it into a folder named after its label, or after {NOTHING!r}")
-        group = _name(relative.parts[1]) if len(relative.parts) > 2 else ""
-        yield _Row(video, relative.as_posix(), Event(_name(relative.parts[0])), group)
+        group = plain_name(relative.parts[1]) if len(relative.parts) > 2 else ""
+        yield _Row(video, relative.as_posix(), Event(plain_name(relative.parts[0])), group)
 
 
 def _studio_rows(file: Path) -> Iterator[_Row]:
     for task in read_tasks(file):
-        events = [Event(_name(label), (start, end)) for label, start, end in task.spans] or [Event(NOTHING)]
-        yield from (_Row(str(file), task.video, event, _name(task.group)) for event in events)
+        events = [Event(plain_name(label), (start, end)) for label, start, end in task.spans] or [
+            Event(NOTHING)
+        ]
+        yield from (_Row(str(file), task.video, event, plain_name(task.group)) for event in events)
 
 
 def _csv_rows(file: Path) -> Iterator[_Row]:
@@ -98,8 +118,8 @@ def _csv_rows(file: Path) -> Iterator[_Row]:
         row = dict.fromkeys(_COLUMNS, "") | dict(zip(header, cells, strict=False))
         if not row["video"] or not row["label"]:
             raise BetimesError(f"{where}: a row needs a video and a label ({NOTHING!r} if nothing happens)")
-        event = Event(_name(row["label"]), _span(row["start"], row["end"], where))
-        yield _Row(where, row["video"], event, _name(row["group"]))
+        event = Event(plain_name(row["label"]), _span(row["start"], row["end"], where))
+        yield _Row(where, row["video"], event, plain_name(row["group"]))
 
 
 def _find_header(lines: Iterable[str], file: Path) -> tuple[int, list[str], str]:
@@ -114,11 +134,7 @@ def _find_header(lines: Iterable[str], file: Path) -> tuple[int, list[str], str]
 
 
 def _column(text: str) -> str:
-    return "video" if _name(text) in ("image", "file") else _name(text)
-
-
-def _name(text: str) -> str:
-    return " ".join(text.split()).lower()
+    return "video" if plain_name(text) in ("image", "file") else plain_name(text)
 
 
 def _span(start: str, end: str, where: str) -> tuple[float, float] | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from betimes.learning.labels import Clip
 from betimes.perception.factory import Perception
+from betimes.perception.mot import TrackFile, is_track_file
 from betimes.perception.storage import load_observations, save_observations
 from betimes.perception.weights import cache_folder
 from betimes.types import InputError, Observation
@@ -28,34 +29,38 @@ class ObservedClip:
 
 
 def observe(
-    clips: Sequence[Clip], perception: Perception, fresh: bool = False
+    clips: Sequence[Clip], perception: Perception, fresh: bool = False, rate: float | None = None
 ) -> Iterator[ObservedClip | InputError]:
-    """One result for each clip, in order. `fresh` runs perception again whatever the cache holds."""
+    """One result for each clip, in order. `fresh` ignores the cache; `rate` is that of any track files."""
     folder = cache_folder() / "observations"
-    files = [folder / f"{perception.fingerprint(c.path)}.npz" if c.path.is_file() else None for c in clips]
+    videos = [clip.path for clip in clips if clip.path.is_file() and not is_track_file(clip.path)]
+    files = {video: folder / f"{perception.fingerprint(video)}.npz" for video in videos}
     # Processes start only when there is work for them.
     with ProcessPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS), get_context("spawn")) as pool:
-        jobs = [
-            pool.submit(_perceive, clip.path, perception, file)
-            if file and (fresh or not file.is_file())
-            else None
-            for clip, file in zip(clips, files, strict=True)
-        ]
+        jobs = {
+            video: pool.submit(_perceive, video, perception, file)
+            for video, file in files.items()
+            if fresh or not file.is_file()
+        }
         try:
-            for clip, file, job in zip(clips, files, jobs, strict=True):
-                if not file:
-                    yield InputError(f"{clip.path}: no such file")
-                else:
-                    yield (job and job.result()) or ObservedClip(clip, load_observations(file))
+            for clip in clips:
+                try:
+                    if clip.path in jobs:
+                        jobs[clip.path].result()
+                    yield ObservedClip(clip, _load(clip.path, files.get(clip.path), rate))
+                except InputError as error:
+                    yield error
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-def _perceive(video: Path, perception: Perception, file: Path) -> InputError | None:
+def _load(path: Path, cached: Path | None, rate: float | None) -> list[Observation]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    return load_observations(cached) if cached else list(TrackFile(path, rate))
+
+
+def _perceive(video: Path, perception: Perception, file: Path) -> None:
     tracker = perception.new_tracker()
-    try:
-        with VideoFile(video) as frames:
-            save_observations([tracker.update(frame) for frame in frames], file)
-    except InputError as error:
-        return error
-    return None
+    with VideoFile(video) as frames:
+        save_observations([tracker.update(frame) for frame in frames], file)

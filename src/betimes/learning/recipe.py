@@ -1,15 +1,15 @@
 """What every way of fitting a table has in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from betimes.behaviours.model import Inference, Table
 from betimes.cues.stream import CueSet, Subject
 from betimes.learning.observe import ObservedClip
-from betimes.learning.series import Series
+from betimes.learning.series import RecordedCues
 
-TableMaker = Callable[[Inference], Table]  # S is fitted once, and serves any operator and structure
+TableMaker = Callable[[Inference], list[Table]]  # S is fitted once, and serves any operator and structure
 
 
 class Followed(NamedTuple):
@@ -28,10 +28,12 @@ class Example:
 
 
 class Recipe(Protocol):
-    cue_set: CueSet
     inference: Inference  # its default
 
-    def prepare(self, observed: ObservedClip, everyone: list[Series]) -> Example: ...
+    @property
+    def cue_sets(self) -> Sequence[CueSet]: ...
+
+    def prepare(self, observed: ObservedClip, cues: Mapping[str, RecordedCues]) -> Example: ...
 
     def fit(self, examples: Sequence[Any]) -> TableMaker | None:
         """From examples that it prepared. None if none of its labels was seen in them."""

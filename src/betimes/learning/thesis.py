@@ -47,6 +47,6 @@ class ThesisRecipe(ActionRecipe):
                 for threshold in (_EARLY, _CONFIRMED)
             )
             actions.append(Action(label=label, lasts="while-seen", early=early, confirmed=confirmed))
-        return lambda inference: Table(
-            cues=THESIS.name, inference=inference, core=_CORE, terms=terms, actions=actions
-        )
+        return lambda inference: [
+            Table(cues=THESIS.name, inference=inference, core=_CORE, terms=terms, actions=actions)
+        ]

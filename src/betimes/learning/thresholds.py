@@ -1,29 +1,45 @@
-"""Choose a threshold from the training clips alone."""
+"""Choose thresholds from the training clips alone."""
+
+from itertools import product
 
 import numpy as np
 from scipy.special import expit, logit
 
-from betimes.behaviours.model import Detector
+from betimes.behaviours.model import Detector, Table
 from betimes.types import Floats
 
 _CANDIDATES = np.linspace(-7, 7, 141)  # log-odds
 _DOUBT = 0.7  # by about this much a clip's log-odds move in a room that was not trained on
 
 
-def cheapest_threshold(wanted: Floats, unwanted: Floats, miss_cost: float) -> float:
-    """The membership that best parts the peaks that should fire from those that should not."""
-    margins = [
-        (logit(peaks.clip(1e-9, 1 - 1e-9))[:, None] - _CANDIDATES) / _DOUBT for peaks in (wanted, unwanted)
+def cheapest_thresholds(wanted: Floats, unwanted: Floats, miss_cost: float) -> list[float]:
+    """One for each of some detectors, any of which fires. Both arrays hold peak memberships, (clips, detectors)."""
+    missed, quiet = (
+        expit((_CANDIDATES - logit(peaks.clip(1e-9, 1 - 1e-9))[..., None]) / _DOUBT)
+        for peaks in (wanted, unwanted)
+    )
+    detectors = np.arange(wanted.shape[1])
+    choices = list(product(range(len(_CANDIDATES)), repeat=len(detectors) - 1))
+    costs = [
+        miss_cost * missed[:, detectors[:-1], first].prod(axis=1) @ missed[:, -1]
+        - quiet[:, detectors[:-1], first].prod(axis=1) @ quiet[:, -1]
+        for first in map(list, choices)
     ]
-    cost = miss_cost * expit(-margins[0]).sum(axis=0) + expit(margins[1]).sum(axis=0)
-    return float(expit(_CANDIDATES[cost.argmin()]))
+    row, last = np.unravel_index(np.argmin(costs), np.shape(costs))
+    return expit(_CANDIDATES[[*choices[int(row)], int(last)]]).tolist()
 
 
-def centred(detector: Detector, threshold: float) -> Detector:
-    """The same decisions, rescaled so that the threshold reads 0.5."""
+def centred(table: Table, early: float, confirmed: float) -> Table:
+    """A table of one action with these thresholds, rescaled so that each reads 0.5."""
+    (action,) = table.actions
+    stages = {"early": _centred(action.early, early), "confirmed": _centred(action.confirmed, confirmed)}
+    return table.model_copy(update={"actions": [action.model_copy(update=stages)]})
+
+
+def _centred(detector: Detector, threshold: float) -> Detector:
     columns = [
         column.model_copy(
-            update={"midpoint": round(column.midpoint + float(logit(threshold)) / column.gain, 6)}
+            update={"midpoint": round(column.midpoint + float(logit(threshold)) / column.gain, 7)}
         )
         for column in detector.columns
         if column.gain

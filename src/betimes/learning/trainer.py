@@ -12,12 +12,15 @@ from betimes.cues.silhouette import SILHOUETTE
 from betimes.cues.skeleton import SKELETON
 from betimes.cues.stream import nearest_other
 from betimes.learning.actions import ActionRecipe
+from betimes.learning.assault import ASSAULT, AssaultRecipe
 from betimes.learning.falls import FALL, FallRecipe
 from betimes.learning.labels import NOTHING, Clip, labels_of
 from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Followed, Recipe
 from betimes.learning.series import RecordedCues
 from betimes.learning.thesis import ThesisRecipe
+from betimes.site.reading import unknown
+from betimes.site.settings import plain_name
 from betimes.types import BetimesError, PerceptionName
 
 _LEAST_OTHER_SECONDS = 2.0
@@ -32,6 +35,13 @@ class Method:
     actors: int | None = None
     implication: str | None = None
     structure: str | None = None
+    only: Sequence[str] = ()  # the labels to learn; the others are footage of something else
+
+    def labels_in(self, clips: Sequence[Clip]) -> list[str]:
+        labels = labels_of(clips)
+        for label in set(self.only).difference(labels):
+            raise BetimesError(unknown("label", label, labels))
+        return list(self.only) or labels
 
     @classmethod
     def chosen(
@@ -41,6 +51,7 @@ class Method:
         actors: int | None = None,
         implication: str | None = None,
         structure: str | None = None,
+        only: Sequence[str] = (),
     ) -> "Method":
         """From what a user typed."""
         preset = _one_of("preset", preset, ("default", "thesis")) or "default"
@@ -51,6 +62,7 @@ class Method:
             actors,
             _one_of("implication", implication, fuzzy.IMPLICATIONS),
             _one_of("structure", structure, fuzzy.STRUCTURES),
+            [label for label in map(plain_name, only) if label],
         )
 
     def __post_init__(self) -> None:
@@ -102,14 +114,9 @@ class Trainer:
         self.cues: list[dict[str, RecordedCues]] = []
         self._examples = []
         for clip in clips:
-            cues = {
-                recipe.cue_set.name: RecordedCues(clip.observations, recipe.cue_set)
-                for recipe in self._recipes
-            }
-            self.cues.append(cues)
-            self._examples.append(
-                [recipe.prepare(clip, cues[recipe.cue_set.name].series) for recipe in self._recipes]
-            )
+            cue_sets = [cue_set for recipe in self._recipes for cue_set in recipe.cue_sets]
+            self.cues.append({cue_set.name: RecordedCues(clip.observations, cue_set) for cue_set in cue_sets})
+            self._examples.append([recipe.prepare(clip, self.cues[-1]) for recipe in self._recipes])
             on_clip()
 
     def followed(self, clip: int) -> list[Followed]:
@@ -133,7 +140,12 @@ class Trainer:
             trained_on += ", and simulated bodies"
 
         def model(implication: str | None, structure: str | None) -> Model | None:
-            tables = [make(default.changed(implication, structure)) for default, make in makers if make]
+            tables = [
+                table
+                for default, make in makers
+                if make
+                for table in make(default.changed(implication, structure))
+            ]
             return (
                 Model(perception=self._method.perception, trained_on=trained_on, tables=tables)
                 if tables
@@ -144,13 +156,14 @@ class Trainer:
 
 
 def _recipes(clips: Sequence[ObservedClip], method: Method) -> list[Recipe]:
-    labels = labels_of([observed.clip for observed in clips])
+    labels = method.labels_in([observed.clip for observed in clips])
     if method.preset == "thesis":
         return [ThesisRecipe(labels)]
     if method.perception == "silhouette":
         return [ActionRecipe(SILHOUETTE, labels)]
     recipes: list[Recipe] = [FallRecipe()] * (FALL in labels)
-    if others := [label for label in labels if label != FALL]:
+    recipes += [AssaultRecipe()] * (ASSAULT in labels)
+    if others := [label for label in labels if label not in (FALL, ASSAULT)]:
         showing = [
             observed for observed in clips if any(event.label in others for event in observed.clip.events)
         ]

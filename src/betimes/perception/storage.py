@@ -19,6 +19,7 @@ def save_observations(observations: Sequence[Observation], file: Path) -> None:
     tracks = [track for observation in observations for track in observation.tracks]
     fields = _TRACK_FIELDS + (_SILHOUETTE_FIELDS if tracks and tracks[0].outline is not None else ())
     arrays: dict[str, Any] = {name: [getattr(track, name) for track in tracks] for name in fields}
+    sightings = [observation.sightings for observation in observations]
     file.parent.mkdir(parents=True, exist_ok=True)
     # Renamed into place, so that an interrupted run leaves no half of a file.
     with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".part", delete=False) as scratch:
@@ -30,6 +31,10 @@ def save_observations(observations: Sequence[Observation], file: Path) -> None:
             track_count=[len(observation.tracks) for observation in observations],
             has_grid=[observation.flow is not None for observation in observations],
             grid=[observation.flow for observation in observations if observation.flow is not None],
+            sighting_count=[-1 if each is None else len(each) for each in sightings],
+            sightings=np.concatenate(
+                [np.empty((0, 5), np.float32), *(each for each in sightings if each is not None)]
+            ),
             **arrays,
         )
     Path(scratch.name).replace(file)
@@ -41,15 +46,15 @@ def load_observations(file: Path) -> list[Observation]:
             raise BetimesError(f"{file}: saved by a newer version of Betimes")
         columns = [saved[name] for name in _TRACK_FIELDS + _SILHOUETTE_FIELDS if name in saved]
         tracks = map(Track, *(column.tolist() if column.ndim == 1 else column for column in columns))
-        grids = iter(saved["grid"])
-        frames = zip(
-            saved["time"].tolist(),
-            saved["size"].tolist(),
-            saved["track_count"],
-            saved["has_grid"],
-            strict=True,
+        grids, counts = iter(saved["grid"]), saved["sighting_count"]
+        sightings = np.split(saved["sightings"], np.cumsum(counts.clip(0)))
+        return list(
+            map(
+                Observation,
+                saved["time"].tolist(),
+                map(tuple, saved["size"].tolist()),
+                [tuple(islice(tracks, count)) for count in saved["track_count"]],
+                [next(grids) if has_grid else None for has_grid in saved["has_grid"]],
+                [None if count < 0 else each for count, each in zip(counts, sightings, strict=False)],
+            )
         )
-        return [
-            Observation(time, tuple(size), tuple(islice(tracks, count)), next(grids) if has_grid else None)
-            for time, size, count, has_grid in frames
-        ]

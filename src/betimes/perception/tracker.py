@@ -41,19 +41,20 @@ class PeopleTracker:
         self._sensor = MotionSensor()
         self._people: list[Person] = []
         self._crowd = Crowd(self._ids, size)
+        self._sightings: Floats | None = None
         self._view_began_at = self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
 
     def update(self, frame: Frame) -> Observation:
         size = (frame.image.shape[1], frame.image.shape[0])
         if size != self._size:
             self._start_view(size)
-        flow = None
+        flow = self._sightings = None
         if frame.time - self._looked_at >= _LOOK_EVERY:
             self._looked_at = frame.time
             flow = self._look(frame).grid()
         everyone: list[Person | Walker] = [*self._people, *self._crowd.walkers]
         tracks = tuple(person.as_track(frame.time) for person in everyone if person.is_shown)
-        return Observation(frame.time, size, tracks, flow)
+        return Observation(frame.time, size, tracks, flow, self._sightings)
 
     def _look(self, frame: Frame) -> Motion:
         known = [person for person in self._people if person.id]
@@ -123,7 +124,11 @@ class PeopleTracker:
         person.take_skeleton(skeleton)
 
     def _use_detections(self, frame: Frame, motion: Motion) -> None:
-        detections = self._share_with_crowd(frame, self._detect(frame.image))
+        detections = self._detect(frame.image)
+        self._sightings = np.array([[*found.xyxy, found.score] for found in detections], np.float32).reshape(
+            -1, 5
+        )
+        detections = self._share_with_crowd(frame, detections)
         matches = np.array(
             [[_match(person, found, motion) for found in detections] for person in self._people]
         )

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from betimes.site.settings import DIRECTIONS, Camera, Line, Zone
 from betimes.types import Alert, Frame, Image, Step, Track
 
 _BONES = [
@@ -24,13 +25,16 @@ _COLOURS = {None: (120, 200, 60), "early": (0, 170, 255), "confirmed": (50, 50, 
 _PART_COLOURS = [(255, 200, 0), (220, 80, 220), (255, 120, 60)]  # head, torso, legs
 _INK, _PAPER = (255, 255, 255), (35, 30, 25)
 _SMALLEST_SIDE, _LARGEST_SIDE = 640, 1280
+_PLACE_COLOURS = {"restricted": (60, 60, 220), "rest": (90, 160, 40), "loitering": (0, 140, 230)}
+_WORTH_SHOWING = 0.2
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class Annotator:
     """Remembers the open incidents of one source."""
 
-    def __init__(self) -> None:
+    def __init__(self, camera: Camera | None = None) -> None:
+        self._camera = camera or Camera()
         self._open: dict[str, Alert] = {}
 
     def draw(self, frame: Frame, step: Step) -> Image:
@@ -41,14 +45,18 @@ class Annotator:
         longer = max(frame.image.shape[:2])
         scale = min(max(longer, _SMALLEST_SIDE), _LARGEST_SIDE) / longer
         image = cv2.resize(frame.image, None, fx=scale, fy=scale)
+        _draw_places(image, self._camera)
         for track in step.observation.tracks:
             stages = [alert.stage for alert in self._open.values() if track.id in alert.tracks]
             colour = _COLOURS[min(stages, default=None)]  # "confirmed" sorts first
             _draw_person(image, track, scale, colour)
-            readings = [reading for reading in step.readings if reading.tracks[0] == track.id]
+            readings = [reading for reading in step.readings if reading.tracks[:1] == (track.id,)]
             best = max(readings, key=lambda reading: max(reading.early, reading.confirmed), default=None)
+            degree = max(best.early, best.confirmed) if best else 0.0
             label = (
-                f"{track.id}  {best.kind} {max(best.early, best.confirmed):.2f}" if best else str(track.id)
+                f"{track.id}  {best.kind} {degree:.2f}"
+                if best and degree >= _WORTH_SHOWING
+                else str(track.id)
             )
             left, top = (track.xyxy[:2] * scale).astype(int)
             _write(image, label, (left, max(top - 22, 0)), _PAPER)
@@ -56,6 +64,19 @@ class Annotator:
             _write(image, f"{alert.kind} {alert.stage}: {alert.why}", (0, 22 * row), _COLOURS[alert.stage])
         _write(image, f"{frame.time:.2f} s", (0, len(image) - 22), _PAPER)
         return image
+
+
+def _draw_places(image: Image, camera: Camera) -> None:
+    places: list[Zone | Line] = [*camera.zones, *camera.lines]
+    for place in places:
+        points = (np.array(place.points) * (np.array(image.shape[1::-1]) - 1)).astype(np.int32)
+        colour = _PLACE_COLOURS.get(place.kind, (190, 120, 40))
+        cv2.polylines(image, [points], isinstance(place, Zone), colour, 2, cv2.LINE_AA)
+        if isinstance(place, Line) and place.direction != "both":
+            middle, step = points.mean(axis=0).astype(int), 20 * np.array(DIRECTIONS[place.direction])
+            cv2.arrowedLine(image, middle - step, middle + step, colour, 2, cv2.LINE_AA, tipLength=0.3)
+        left, top = points[points.sum(axis=1).argmin()]
+        _write(image, f"{place.name} ({place.kind})", (left, min(top, len(image) - 22)), colour)
 
 
 def _draw_person(image: Image, track: Track, scale: float, colour: tuple[int, int, int]) -> None:

@@ -11,11 +11,12 @@ from pathlib import Path
 from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
 from betimes.report.plots import Line, Plot
+from betimes.site.settings import Camera
 from betimes.types import Alert, Frame, InputError, Step
 from betimes.video.reader import ANNOTATED_SUFFIX
 from betimes.video.writer import ClipWriter
 
-_CURVE_BEFORE, _CURVE_AFTER = 3.0, 10.0
+_CURVE_BEFORE, _CURVE_AFTER = 3.0, 5.0
 _STILL_EVERY = 0.5
 
 
@@ -32,11 +33,17 @@ class _Story:
     def is_confirmed(self) -> bool:
         return any(alert.stage == "confirmed" for alert in self.alerts)
 
+    @property
+    def is_undecided(self) -> bool:
+        return len(self.alerts) == 1
+
     def trace(self, step: Step) -> None:
         latest = self.alerts[-1]
-        for reading in step.readings:
-            if (reading.kind, reading.tracks[0]) == (latest.kind, latest.tracks[0]):
-                self.curve.append((step.observation.time, reading.early, reading.confirmed))
+        readings = [r for r in step.readings if r.kind == latest.kind and {*r.tracks[:1]} <= {*latest.tracks}]
+        if readings := readings or [r for r in step.readings if r.kind == latest.kind and not latest.tracks]:
+            self.curve.append(
+                (step.observation.time, max(r.early for r in readings), max(r.confirmed for r in readings))
+            )
 
     def plot(self) -> Plot:
         lines = [
@@ -51,6 +58,7 @@ class _Story:
 @dataclass
 class _Source:
     name: str
+    thresholds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     video: str | None = None
     seconds: float = 0.0
     error: str | None = None
@@ -58,18 +66,23 @@ class _Source:
 
 
 class ScanReport:
-    def __init__(self, folder: Path, thresholds: Mapping[str, tuple[float, float]]) -> None:
-        """`thresholds` holds the early and confirmed thresholds of each kind."""
+    def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.page, self._folder, self._thresholds = folder / "report.html", folder, thresholds
+        self.page, self._folder = folder / "report.html", folder
         self._alerts = folder / "alerts.jsonl"
         self._alerts.write_text("")
         self._sources: dict[str, _Source] = {}
 
-    def record(self, name: str, steps: Iterable[tuple[Frame, Step]]) -> Iterator[tuple[Frame, Step]]:
-        """Pass a source's steps through, writing as they go by."""
-        source = self._sources[name] = _Source(name)
-        annotator, writer = Annotator(), None
+    def record(
+        self,
+        name: str,
+        steps: Iterable[tuple[Frame, Step]],
+        thresholds: Mapping[str, tuple[float, float]],
+        camera: Camera,
+    ) -> Iterator[tuple[Frame, Step]]:
+        """Pass a source's steps through, writing as they go by. `thresholds`: early and confirmed, by kind."""
+        source = self._sources[name] = _Source(name, thresholds)
+        annotator, writer = Annotator(camera), None
         recent: deque[Step] = deque()
         stills: deque[Frame] = deque(maxlen=3)
         with ExitStack() as stack:
@@ -85,7 +98,7 @@ class ScanReport:
                 for alert in step.alerts:
                     self._tell(source, alert, drawn, stills[0], recent)
                 for story in source.stories.values():
-                    if frame.time - story.alerts[0].time <= _CURVE_AFTER:
+                    if story.is_undecided or frame.time - story.alerts[:2][-1].time <= _CURVE_AFTER:
                         story.trace(step)
                 recent.append(step)
                 while frame.time - recent[0].observation.time > _CURVE_BEFORE:
@@ -104,7 +117,7 @@ class ScanReport:
     def _tell(self, source: _Source, alert: Alert, now: Frame, before: Frame, recent: Iterable[Step]) -> None:
         with self._alerts.open("a", encoding="utf-8") as lines:
             print(json.dumps(alert.as_dict()), file=lines)
-        story = source.stories.setdefault(alert.id, _Story(self._thresholds[alert.kind]))
+        story = source.stories.setdefault(alert.id, _Story(source.thresholds[alert.kind]))
         story.alerts.append(alert)
         if alert.stage == "early":
             story.key_frames.append((f"before, {before.time:.2f} s", inline_picture(before.image)))

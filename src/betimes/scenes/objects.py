@@ -8,19 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from xml.etree import ElementTree
 
-import cv2
 import numpy as np
 
 from betimes import boxes
 from betimes.perception import weights
 from betimes.types import BetimesError, Floats, Image, InputError
-from betimes.video.reader import VIDEO_SUFFIXES, VideoFile
+from betimes.video.reader import PICTURE_SUFFIXES, VIDEO_SUFFIXES, VideoFile, read_picture
 
 if TYPE_CHECKING:
     from betimes.perception.detectors import ObjectDetector
 
-_PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
-SCENE_SUFFIXES = VIDEO_SUFFIXES | _PICTURE_SUFFIXES | {".xml"}
+SCENE_SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES | {".xml"}
 _LOOKS, _LONGEST_SECONDS = 12, 60.0
 _SURE_SCORE, _USUALLY = 0.5, 0.6
 # LabelMe's names are free text.
@@ -58,12 +56,8 @@ class ObjectFinder:
             raise InputError(f"{path}: no such file")
         if path.suffix.lower() == ".xml":
             return _read_labelme(path)
-        if path.suffix.lower() not in _PICTURE_SUFFIXES:
-            return self._detect(_some_frames(path))
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if path.stat().st_size else None
-        if picture is None:
-            raise InputError(f"{path}: not a picture, or damaged")
-        return self._detect([picture])
+        picture = read_picture(path)
+        return self._detect(_some_frames(path) if picture is None else [picture])
 
     @cached_property
     def _detector(self) -> "ObjectDetector":

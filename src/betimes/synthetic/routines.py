@@ -88,6 +88,8 @@ ACTIVITIES: dict[str, tuple[Posture, list[tuple[Posture, float, float]]]] = {
     ),
     "walk out of view": (WALK, [(WALK, 2, 3.5)]),
     "stroll out of view": (STAND, [(WALK, 0.3, 0.6), (WALK, 3, 5)]),
+    "cross a hall": (WALK, [(WALK, 2, 4), (STAND, 0.3, 0.6)]),
+    "run across a hall": (RUN, [(RUN, 1, 2), (STAND, 0.4, 0.8)]),
     "run out of view": (RUN, [(RUN, 1, 2)]),
 }
 

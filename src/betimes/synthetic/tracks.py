@@ -22,6 +22,19 @@ def random_camera(rng: np.random.Generator) -> Camera:
     return Camera(_SIZE, focal, distance, height, bearing, (forwards, sideways, rng.uniform(0.35, 0.7)))
 
 
+def hall_camera(rng: np.random.Generator) -> Camera:
+    """High up and wide, with the figure coming toward it."""
+    distance, height = rng.uniform(4.0, 7.0), rng.uniform(2.5, 5.0)
+    return Camera(
+        _SIZE,
+        np.hypot(distance, height) * rng.uniform(50, 100),
+        distance,
+        height,
+        rng.normal(0, 30),
+        (1.5, 0, 0.45),
+    )
+
+
 def observe_routine(
     routine: Routine, camera: Camera, rng: np.random.Generator, faults: bool = True
 ) -> list[Observation]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import av
+import cv2
 import numpy as np
 
 from betimes.types import Frame, Image, InputError
@@ -15,6 +16,7 @@ VIDEO_SUFFIXES = frozenset(
         ".ogv .ts .webm .wmv"
     ).split()
 )
+PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 ANNOTATED_SUFFIX = ".annotated.mp4"  # our own output, which a folder's next scan must not take for footage
 # FFmpeg offers text and still pictures as "video" through these.
 _NOT_VIDEO_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf", "image2", "png_pipe", "bmp_pipe"})
@@ -36,6 +38,16 @@ def find_videos(path: str, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[s
     if not found:
         raise InputError(f"{path}: no video files in this folder")
     return [str(file) for file in found]
+
+
+def read_picture(path: Path) -> Image | None:
+    """None if its name is not that of a picture."""
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        return None
+    content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0, np.uint8)
+    if not content.size or (picture := cv2.imdecode(content, cv2.IMREAD_COLOR)) is None:
+        raise InputError(f"{path}: missing, damaged or not a picture")
+    return picture
 
 
 class VideoFile:

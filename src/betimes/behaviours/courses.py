@@ -1,0 +1,49 @@
+"""How incidents other than falls go on, and end."""
+
+from betimes import boxes
+from betimes.cues.stream import SCENE, Subject
+from betimes.types import Observation
+
+
+class WhileSeen:
+    """The course of an action: it is over when it has not been seen for a moment."""
+
+    _PAUSE_SECONDS = 1.5
+    has_aftermath = False
+
+    def __init__(self, subject: Subject, observation: Observation) -> None:
+        self.subject, self._active_at = subject, observation.time
+
+    def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
+        if is_active:
+            self._active_at = observation.time
+        if observation.time - self._active_at < self._PAUSE_SECONDS:
+            return None
+        if self.subject in (SCENE, *(track.id for track in observation.tracks)):
+            return "stopped", "it has stopped"
+        return "out of view", "no longer in view"
+
+    def covers(self, subject: Subject) -> bool:
+        return subject == self.subject
+
+
+class AtSpot(WhileSeen):
+    """The course of someone staying put: it passes to whichever track is where they were."""
+
+    _PAUSE_SECONDS = 5.0
+
+    def __init__(self, subject: Subject, observation: Observation) -> None:
+        super().__init__(subject, observation)
+        self._spot = next((track.xyxy for track in observation.tracks if track.id == subject), None)
+
+    def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
+        if (spot := self._spot) is not None:
+            own = [track for track in observation.tracks if track.id == self.subject]
+            there = [
+                track for track in observation.tracks if boxes.shared_area(track.xyxy, boxes.grown(spot, 0.6))
+            ]
+            if own and is_active:
+                self._spot = own[0].xyxy
+            elif there:
+                self.subject = max(there, key=lambda track: boxes.iou(track.xyxy, spot)).id
+        return super().follow(observation, is_active)

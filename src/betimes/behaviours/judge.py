@@ -1,0 +1,137 @@
+"""Run a selection of behaviours over the observations of one source."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from betimes.behaviours.courses import AtSpot, WhileSeen
+from betimes.behaviours.incidents import NO_EVIDENCE, Course, Evidence, Incidents, Trigger
+from betimes.behaviours.learned import TableRunner
+from betimes.behaviours.recovery import UntilUp
+from betimes.behaviours.rules.matching import CompiledRule, RuleRunner
+from betimes.behaviours.scorer import Scorer
+from betimes.cues.sets import CUE_SETS
+from betimes.cues.stream import SCENE, CueStream, Measurement, Subject
+from betimes.cues.world import World
+from betimes.site.hours import Hours
+from betimes.site.settings import Camera
+from betimes.types import Alert, Observation, PerceptionName, Reading, Step
+
+_COURSES: dict[str, Callable[[Subject, Observation], Course]] = {
+    "until-up": UntilUp,
+    "while-seen": WhileSeen,
+    "at-spot": AtSpot,
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    early: Trigger
+    confirmed: Trigger
+    lasts: str = "while-seen"
+    hours: Sequence[Hours] = ()  # when it may begin; always, if there are none
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What runs on one camera. Only `kinds` raise alerts; rules may need other tables and rules besides."""
+
+    perception: PerceptionName
+    scorers: Sequence[Scorer]
+    rules: Sequence[CompiledRule]  # each after those that it names
+    kinds: Mapping[str, Kind]
+    camera: Camera
+
+    @property
+    def thresholds(self) -> dict[str, tuple[float, float]]:
+        return {name: (kind.early.threshold, kind.confirmed.threshold) for name, kind in self.kinds.items()}
+
+
+class CueSource(Protocol):
+    def update(self, observation: Observation) -> dict[Subject, Measurement]: ...
+
+
+class Judge:
+    def __init__(
+        self,
+        selection: Selection,
+        source: str,
+        new_id: Callable[[str, float, Subject], str],
+        started: datetime | None = None,
+        cues: Mapping[str, CueSource] | None = None,
+    ) -> None:
+        """`started` is the local time of the first frame; `cues` holds any sets that were measured already."""
+        self._kinds, self._started = selection.kinds, started
+        self._tables, self._rules = (
+            list(map(TableRunner, selection.scorers)),
+            list(map(RuleRunner, selection.rules)),
+        )
+        needed = {scorer.table.cues for scorer in selection.scorers}.union(
+            *(r.needs.cue_sets for r in selection.rules)
+        )
+        self._cues = {name: (cues or {}).get(name) or CueStream(CUE_SETS[name]) for name in needed}
+        self._world = World(selection.camera) if selection.rules or selection.camera.zones else None
+        self._incidents = [
+            Incidents(source, name, kind.early, kind.confirmed, _COURSES[kind.lasts], new_id)
+            for name, kind in selection.kinds.items()
+        ]
+
+    def update(self, observation: Observation) -> Step:
+        step, evidence = Step(observation), self._evidence(observation)
+        for incidents in self._incidents:
+            of_kind = evidence[incidents.kind]
+            step.readings.extend(
+                Reading(
+                    incidents.kind,
+                    (subject, *others) if subject != SCENE else others,
+                    early.membership,
+                    confirmed.membership,
+                )
+                for subject, (early, confirmed, others) in of_kind.items()
+            )
+            step.alerts.extend(
+                incidents.update(observation, of_kind, self._is_on(incidents.kind, observation.time))
+            )
+        # Of actions that begin in the same frame, the likeliest is told first.
+        step.alerts.sort(key=lambda alert: -alert.membership)
+        return step
+
+    def finish(self, time: float) -> list[Alert]:
+        return [alert for incidents in self._incidents for alert in incidents.finish(time)]
+
+    def _evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
+        measurements = {name: stream.update(observation) for name, stream in self._cues.items()}
+        evidence: dict[str, dict[Subject, Evidence]] = {}
+        for table in self._tables:
+            for kind, found in table.update(observation.time, measurements[table.scorer.table.cues]).items():
+                evidence[kind] = _stronger(evidence.get(kind, {}), found)
+        if not self._world:
+            return evidence
+        self._world.update(observation)
+        for person, mover in self._world.in_view.items():
+            if person in evidence.get("fall", ()) and self._world.places.is_resting(mover):
+                evidence["fall"][person] = NO_EVIDENCE
+        for runner in self._rules:
+            kind = runner.rule.rule.name
+            evidence[kind] = _stronger(
+                evidence.get(kind, {}), runner.update(self._world, evidence, measurements)
+            )
+        return evidence
+
+    def _is_on(self, kind: str, time: float) -> bool:
+        hours = self._kinds[kind].hours
+        return (
+            not hours
+            or not self._started
+            or any(self._started + timedelta(seconds=time) in each for each in hours)
+        )
+
+
+def _stronger(first: dict[Subject, Evidence], second: dict[Subject, Evidence]) -> dict[Subject, Evidence]:
+    """Several tables and a rule may speak of one kind."""
+    both = {
+        subject: max(first[subject], second[subject], key=Evidence.strength)
+        for subject in first.keys() & second.keys()
+    }
+    return first | second | both

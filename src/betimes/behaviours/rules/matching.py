@@ -1,0 +1,132 @@
+"""Match a rule's steps in order, for every way of casting its roles."""
+
+import keyword
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from betimes.behaviours.incidents import Evidence
+from betimes.behaviours.rules import timing
+from betimes.behaviours.rules.language import Compiler
+from betimes.behaviours.rules.truth import Moment, Truth
+from betimes.cues.stream import SCENE, Measurement, Subject
+from betimes.cues.world import World
+from betimes.fuzzy import FuzzyNumber
+from betimes.site.settings import Rule
+
+_TRUE = 0.5
+
+
+@dataclass(slots=True)
+class _Degree:
+    membership: float
+    truths: tuple[Truth, ...]
+
+    def why(self) -> str:
+        return (
+            "; then ".join(truth.words for truth in self.truths if truth.why and truth.progress >= 0.2)
+            or "no step is clear"
+        )
+
+    def stands_alone(self) -> bool:
+        return True
+
+
+class _Match(NamedTuple):
+    """The best way found of matching the steps so far."""
+
+    score: float  # their weighted degrees, summed
+    cap: float  # the weakest required one
+    truths: tuple[Truth, ...]
+
+
+class CompiledRule:
+    """Its degree is the weighted mean of its steps' degrees, taken at their best moments in order."""
+
+    def __init__(
+        self, rule: Rule, kinds: Collection[str], settings: Mapping[str, float] | None = None
+    ) -> None:
+        self.rule = rule
+        compiler = Compiler(rule.roles, rule.settings | dict(settings or {}), {}, kinds)
+        self.needs, self.mistakes = compiler.needs, compiler.mistakes
+        for role in rule.roles:
+            if not role.isidentifier() or keyword.iskeyword(role) or rule.roles.count(role) > 1:
+                self.mistakes.append(f"the role {role!r} must be one word, used once")
+        for name, corners in rule.terms.items():
+            try:
+                compiler.terms[name] = FuzzyNumber(*corners)
+            except ValueError:
+                self.mistakes.append(
+                    f"the term {name!r} is [a, b, alpha, beta], with a <= b and no negative spread"
+                )
+        self._early = compiler.compile(rule.early) if rule.early else None
+        conditions = [compiler.compile(step.when) for step in rule.steps]
+        self._steps = [
+            (step, timing.held(condition, step.seconds) if step.seconds else condition)
+            for step, condition in zip(rule.steps, conditions, strict=True)
+        ]
+        self._weight = sum(step.weight for step in rule.steps)
+
+    def judge(self, moment: Moment) -> Evidence:
+        time = moment.world.time
+        if self not in moment.memory:
+            moment.memory[self] = [timing.Peaks(step.within) for step, _ in self._steps]
+        earlier: list[timing.Peaks[_Match]] = moment.memory[self]
+        early, confirmed, matches = _Degree(0.0, ()), _Degree(0.0, ()), []
+        for at, (step, condition) in enumerate(self._steps):
+            truth = condition(moment)
+            truth = truth._replace(why=(step.say,)) if step.say and truth.progress else truth
+            missed = _Match(0.0, float(not any(step.required for step, _ in self._steps[:at])), ())
+            before = earlier[at].best(time) or missed
+            truths = (*before.truths, truth)
+            cap = min(before.cap, truth.degree) if step.required else before.cap
+            matches.append(_Match(before.score + step.weight * truth.degree, cap, truths))
+            partial = min((before.score + step.weight * truth.progress) / self._weight, before.cap)
+            if partial > early.membership and truth.progress:
+                early = _Degree(partial, truths)
+        if truth.degree >= _TRUE or len(self._steps) == 1:
+            confirmed = _Degree(min(matches[-1].score / self._weight, matches[-1].cap), truths)
+        for peaks, match in zip(earlier[1:], matches, strict=False):
+            peaks.add(time, match.score + match.cap * self._weight, match)
+        if self._early:
+            truth = self._early(moment)
+            early = _Degree(truth.degree, (truth,))
+        others = [*moment.cast[1:], *(other for each in (*truths, truth) for other in each.others)]
+        return Evidence(early, confirmed, tuple(dict.fromkeys(o for o in others if o not in moment.cast[:1])))
+
+
+class RuleRunner:
+    """One rule on one source. A casting is forgotten when its people are."""
+
+    def __init__(self, rule: CompiledRule) -> None:
+        self.rule = rule
+        self._memories: dict[tuple[int, ...], dict[object, Any]] = {}
+
+    def update(
+        self,
+        world: World,
+        evidence: Mapping[str, Mapping[Subject, Evidence]],
+        measurements: Mapping[str, Mapping[Subject, Measurement]],
+    ) -> dict[Subject, Evidence]:
+        """For each person, the best casting in which they have the first role."""
+        self._memories = {cast: self._memories.get(cast, {}) for cast in self._casts(world)}
+        best: dict[Subject, Evidence] = {}
+        for cast, memory in self._memories.items():
+            if cast and cast[0] not in world.in_view:
+                continue
+            judged, subject = (
+                self.rule.judge(Moment(world, evidence, measurements, cast, memory)),
+                (*cast, SCENE)[0],
+            )
+            if subject not in best or judged.strength() > best[subject].strength():
+                best[subject] = judged
+        return best
+
+    def _casts(self, world: World) -> Iterator[tuple[int, ...]]:
+        roles = len(self.rule.rule.roles)
+        if not roles:
+            yield ()
+        for first in world.movers if roles else ():
+            met = [other for other in world.movers if roles > 1 and world.have_met(first, other)]
+            yield from ((first, *others) for others in permutations(met, roles - 1))

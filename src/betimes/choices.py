@@ -1,0 +1,68 @@
+"""From the files and options that a user gives, to what runs on each of their sources."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from betimes.behaviours.judge import Selection
+from betimes.files import read_text
+from betimes.library import Library, load_model
+from betimes.perception.factory import Perception
+from betimes.perception.mot import is_track_file
+from betimes.site.reading import parse_site, unknown
+from betimes.site.settings import Camera
+from betimes.types import BetimesError
+
+
+class Choices:
+    def __init__(
+        self,
+        config: Path | None = None,
+        model: Path | None = None,
+        detect: Sequence[str] = (),
+        camera: str | None = None,
+        use_detector: bool = True,
+    ) -> None:
+        site, mistakes = parse_site(read_text(config)) if config else (None, [])
+        self.library = Library(load_model(model) if model else None, site)
+        if config and (mistakes := [*mistakes, *self.library.mistakes()]):
+            raise BetimesError(*(f"{config}: {mistake}" for mistake in mistakes))
+        self.cameras, self._detect = self.library.site.cameras, detect
+        self._use_detector = use_detector
+        self.folder = config.parent if config else Path()
+        if camera is not None:
+            names = [each.name for each in self.cameras]
+            if camera not in names:
+                raise BetimesError(unknown("camera", camera, names))
+            self.cameras = [self.cameras[names.index(camera)]]
+        self._selections: dict[tuple[str, bool], Selection] = {}
+
+    def prefer(self, labels: Sequence[str]) -> None:
+        """If no kinds were asked for, run the model's own, or else those among some labels."""
+        if not any(self._detect):
+            self._detect = self.library.own or [label for label in labels if label in self.library.kinds]
+
+    def selection(self, source: str) -> Selection:
+        camera = self._camera_of(source)
+        key = camera.name, is_track_file(source)
+        if key not in self._selections:
+            self._selections[key] = self.library.select(camera, self._detect, boxes_only=key[1])
+        return self._selections[key]
+
+    def perception_for(self, sources: Sequence[str]) -> Perception:
+        """Track files alone need no weights."""
+        if all(map(is_track_file, sources)):
+            return Perception(self.library.perception)
+        return Perception.find(self.library.perception, self._use_detector)
+
+    def _camera_of(self, source: str) -> Camera:
+        """Never a guess among several: the wrong one's privacy masks would hide nothing."""
+        if len(self.cameras) < 2:
+            return self.cameras[0] if self.cameras else Camera()
+        file = Path(source).resolve()
+        for camera in self.cameras:
+            own = (self.folder / camera.source).resolve()
+            if camera.source and (own in (file, *file.parents) or fnmatch(str(file), str(own))):
+                return camera
+        names = ", ".join(camera.name for camera in self.cameras)
+        raise BetimesError(f"{source} is no camera's source; choose one with --camera: {names}")

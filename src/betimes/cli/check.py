@@ -1,0 +1,74 @@
+"""`betimes check`."""
+
+import re
+from glob import glob
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from betimes.choices import Choices
+from betimes.cli.terminal import complain, say
+from betimes.perception.masks import Masks
+from betimes.report.drawing import Annotator
+from betimes.site.settings import Camera
+from betimes.types import Frame, InputError, Observation, Step
+from betimes.video.reader import PICTURE_SUFFIXES, VIDEO_SUFFIXES, VideoFile, find_videos, read_picture
+
+_BLANK = np.full((360, 640, 3), 90, np.uint8)
+
+
+def run_check(
+    config: Path, model: Path | None, camera_name: str | None, footage: Path | None, out: Path
+) -> int:
+    choices, failed = Choices(config, model, camera=camera_name), False
+    for number, camera in enumerate(choices.cameras or [Camera()], 1):
+        say(f"{camera.name}: watches for {', '.join(choices.library.select(camera).kinds)}")
+        if not camera.zones and not camera.lines:
+            continue
+        try:
+            image = _first_frame(
+                footage or _own_footage(choices.folder, camera), must_exist=footage is not None
+            )
+        except InputError as error:
+            complain(error)
+            image, failed = None, True
+        frame = Masks(camera).blank(Frame(0.0, _BLANK if image is None else image))
+        drawn = Annotator(camera).draw(
+            frame, Step(Observation(0.0, (frame.image.shape[1], len(frame.image)), ()))
+        )
+        name = re.sub(r"[^\w-]+", "-", camera.name)
+        out.mkdir(parents=True, exist_ok=True)
+        (picture := out / f"{number}-{name}.png").write_bytes(cv2.imencode(".png", drawn)[1].tobytes())
+        say(
+            f"  zones drawn{' on grey, with no footage at hand (give --frame)' if image is None else ''}: {picture}"
+        )
+    say(f"{config}: no mistakes.")
+    return int(failed)
+
+
+def _own_footage(folder: Path, camera: Camera) -> Path:
+    """Its source may be a file, a folder or a pattern."""
+    source = folder / camera.source
+    found = (
+        [source]
+        if source.is_file()
+        else sorted(map(Path, glob(str(source / "*" if source.is_dir() else source))))
+    )  # noqa: PTH207
+    return next(
+        (
+            file
+            for file in found
+            if camera.source and file.suffix.lower() in VIDEO_SUFFIXES | PICTURE_SUFFIXES
+        ),
+        source,
+    )
+
+
+def _first_frame(path: Path, must_exist: bool) -> np.ndarray | None:
+    if not must_exist and not path.is_file():
+        return None
+    if (picture := read_picture(path)) is not None:
+        return picture
+    with VideoFile(find_videos(str(path))[0]) as video:
+        return next(iter(video)).image

@@ -1,0 +1,48 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Labels = Annotated[Path, typer.Argument(help="A CSV of image,label,group, or a folder of LABEL/picture.jpg.")]
+LabelSets = Annotated[
+    list[Path],
+    typer.Argument(metavar="LABELS...", help="A CSV, a folder of LABEL/clip.mp4, or a Label Studio export."),
+]
+Relabel = Annotated[
+    list[str] | None, typer.Option(metavar="OLD,...=NEW", help="Rename labels. May be repeated.")
+]
+Detect = Annotated[
+    str,
+    typer.Option(metavar="KIND,...", help="What to look for.", show_default="fall,assault,snatch,scatter"),
+]
+Config = Annotated[Path | None, typer.Option(help="A site's settings, in TOML.")]
+CameraName = Annotated[str | None, typer.Option("--camera", help="Which of the settings' cameras this is.")]
+Fps = Annotated[float | None, typer.Option(min=0.01, help="The frame rate of track files.")]
+ModelFile = Annotated[Path | None, typer.Option("--model", help="A model made by `train`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line, and nothing else.")]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Run perception again instead of using cached observations.")
+]
+NoDetector = Annotated[bool, typer.Option("--no-detector", help="Find people without the object detector.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+SceneModelFile = Annotated[Path | None, typer.Option("--model", help="A model made by `scene-train`.")]
+CrossValidate = Annotated[
+    bool, typer.Option("--cross-validate", help="Refit with each group left out in turn.")
+]
+PerceptionOption = Annotated[
+    str | None, typer.Option("--perception", metavar="pose|silhouette", show_default="pose")
+]
+Actors = Annotated[
+    int | None, typer.Option(min=1, max=2, help="One person, or a pair.", show_default="as the clips show")
+]
+Preset = Annotated[
+    str | None, typer.Option(metavar="default|thesis", help="`thesis` is the method as published.")
+]
+Implication = Annotated[
+    str | None, typer.Option("--implication", "--operator", metavar="NAME", show_default="reichenbach")
+]
+Structure = Annotated[
+    str | None, typer.Option(metavar="harsh|mean|de-baets-kerre|k7|k9", show_default="mean")
+]

@@ -1,0 +1,164 @@
+"""Cues of a struggle, from optical flow. They need no skeleton, and carry on while two people are one box."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from betimes import boxes
+from betimes.cues.history import Signal, with_history
+from betimes.types import FLOW_GRID, Floats, Observation, Track
+
+_SIGHTING_SECONDS, _COMPANY_SECONDS = 0.7, 2.5
+_MARGIN, _MOVING_SPEED = 0.15, 0.05  # body lengths, and those a second
+_REVERSAL_SECONDS, _REVERSAL_SPEED = 0.22, 0.08
+_TRACK_SCORE = 0.6
+
+_Flow = NDArray[np.complexfloating]  # x + y j
+
+
+class _MeleeMeter:
+    """Measures round whichever person, followed or only glimpsed, is most in turmoil."""
+
+    def __init__(self) -> None:
+        self._seen: deque[tuple[float, Floats]] = deque()  # (n, 6): box, score, and how surely in company
+        self._flows: deque[tuple[float, _Flow]] = deque()
+        self._focus: Floats | None = None
+
+    def update(self, observation: Observation, tracks: Sequence[Track]) -> dict[str, float]:
+        assert observation.flow is not None
+        flow = observation.flow.astype(np.float32).view(np.complex64)[..., 0]
+        change, reversal = self._against_the_past(observation.time, flow)
+        self._remember(observation)
+        lately = [people for time, people in self._seen if observation.time - time <= _SIGHTING_SECONDS]
+        people = np.concatenate([np.empty((0, 6)), *lately[-3:]])
+        if not len(people):
+            return dict.fromkeys(_NAMES, math.nan)
+        everyone = np.concatenate([people for _, people in self._seen])
+        company = (_closeness(people, everyone) * everyone[:, 5]).max(axis=1)
+        windows = [_cells(boxes.grown(person[:4], _MARGIN), observation.size) for person in people]
+        units = [boxes.longer_side(person[:4]) for person in people]
+        stir = reversal + change / 4
+        turmoil = np.array([stir[window].mean() / unit for window, unit in zip(windows, units, strict=True)])
+        at = int((turmoil * (0.2 + company) * np.sqrt(units)).argmax())
+        self._focus, window = people[at, :4], windows[at]
+        elsewhere = (np.count_nonzero(flow) - np.count_nonzero(flow[window])) / max(
+            flow.size - flow[window].size, 1
+        )
+        return _flow_signals(flow[window] / units[at], change[window] / units[at]) | {
+            "reversal": math.sqrt(_strongest(reversal[window], 6) / units[at]),
+            "reversing": np.mean(reversal[window] > _REVERSAL_SPEED * units[at]),
+            "reversal_anywhere": math.sqrt(_strongest(reversal, 12) / np.median(units)),
+            "wavering": _strongest(reversal, 12) / (_strongest(np.abs(flow), 12) + 0.2 * np.median(units)),
+            "distinct": sum(np.isfinite(t.joints[:, 0]).mean() > 0.8 for t in self._near(observation)) / 2,
+            "company": company[at],
+            "throng": float(_closeness(people[at, None], lately[-1]).sum()),
+            "elsewhere": elsewhere,
+        }
+
+    def involved(self, observation: Observation) -> tuple[int, ...]:
+        return tuple(track.id for track in self._near(observation))
+
+    def _near(self, observation: Observation) -> list[Track]:
+        if (focus := self._focus) is None:
+            return []
+        near = [
+            track for track in observation.tracks if boxes.shared_area(track.xyxy, boxes.grown(focus, 0.4))
+        ]
+        return sorted(near, key=lambda track: -boxes.iou(track.xyxy, focus))[:2]
+
+    def _against_the_past(self, time: float, flow: _Flow) -> tuple[Floats, Floats]:
+        """Each cell's change since the last look, and how fast it goes back the way that it lately came."""
+        while len(self._flows) > 1 and time - self._flows[1][0] >= _REVERSAL_SECONDS:
+            self._flows.popleft()
+        earlier, last = (self._flows[0][1], self._flows[-1][1]) if self._flows else (flow, flow)
+        self._flows.append((time, flow))
+        return np.abs(flow - last), np.sqrt(np.maximum(-(flow * earlier.conj()).real, 0))
+
+    def _remember(self, observation: Observation) -> None:
+        followed = np.array([[*track.xyxy, _TRACK_SCORE] for track in observation.tracks]).reshape(-1, 5)
+        for people in (observation.sightings, followed):
+            if people is not None and len(people):
+                # One body is often found twice, as a whole and as a part.
+                apart = [
+                    [
+                        boxes.share_inside(a[:4], b[:4]) < 0.85 > boxes.share_inside(b[:4], a[:4])
+                        for b in people
+                    ]
+                    for a in people
+                ]
+                company = (
+                    _closeness(people, people) * apart * np.minimum.outer(people[:, 4], people[:, 4])
+                ).max(axis=1)
+                self._seen.append((observation.time, np.column_stack([people, company])))
+        while self._seen and observation.time - self._seen[0][0] > _COMPANY_SECONDS:
+            self._seen.popleft()
+
+
+def _closeness(some: Floats, others: Floats) -> Floats:
+    """(some, others): 1 within arm's reach and at a like distance from the camera, 0 when well apart."""
+    a, b = (np.maximum((each[:, 2:4] - each[:, :2]).max(axis=1), 1) for each in (some, others))
+    offsets = ((some[:, None, :2] + some[:, None, 2:4]) - (others[:, :2] + others[:, 2:4])) / 2
+    gap = np.hypot(offsets[..., 0], 1.5 * offsets[..., 1]) / np.maximum.outer(a, b)
+    alike = np.minimum.outer(a, b) / np.maximum.outer(a, b)
+    return np.clip((1.2 - gap) / 0.6, 0, 1) * np.clip((alike - 0.35) / 0.25, 0, 1)
+
+
+def _cells(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
+    left, top, right, bottom = np.clip(
+        xyxy * np.tile(np.divide(FLOW_GRID, size), 2), 0, np.tile(FLOW_GRID, 2) - 1
+    ).astype(int)
+    return slice(top, bottom + 1), slice(left, right + 1)
+
+
+def _strongest(cells: Floats, count: int) -> float:
+    return float(np.sort(cells, axis=None)[-count:].mean())
+
+
+def _flow_signals(flow: _Flow, change: Floats) -> dict[str, float]:
+    speeds = np.abs(flow)
+    moving = speeds > _MOVING_SPEED
+    count, half = max(moving.sum(), 3), max(len(flow) // 2, 1)
+    drift = flow[moving].sum() / count
+    signals = {
+        "energy": speeds[moving].sum() / count,
+        "fastest": _strongest(speeds, 3),
+        "churn": np.abs(flow[moving] - drift).sum() / count,
+        "jerk": change[moving].sum() / count,
+        "upper_jerk": change[:half].mean(),
+        "upper_energy": speeds[:half].mean(),
+        "lower_energy": speeds[-half:].mean(),
+        "vertical": np.abs(flow.imag[moving]).sum() / count,
+        "drift": abs(drift),
+    }
+    # Roots, so that evenly spaced terms tell slow movements apart too.
+    roots = {name: math.sqrt(value) for name, value in signals.items()}
+    return roots | {"coverage": moving.mean(), "disorder": signals["churn"] / (signals["energy"] + 0.05)}
+
+
+# A struggle only ever adds to these, so most have words, and a say, at one end alone.
+_SIGNALS = (
+    Signal("reversal", "bodies", "", "going to and fro"),
+    Signal("reversing", "bodies", "", "going to and fro"),
+    Signal("reversal_anywhere", "bodies", "", "going to and fro"),
+    Signal("wavering", "bodies", "", "going to and fro"),
+    Signal("distinct", "figures", "tangled", ""),  # where two skeletons are clear, they tell more
+    Signal("energy", "movement", "", "violent"),
+    Signal("fastest", "limbs", "", "flying"),
+    Signal("churn", "bodies", "", "going all ways"),
+    Signal("jerk", "movement", "", "jerky"),
+    Signal("upper_jerk", "upper bodies", "", "jerking"),
+    Signal("upper_energy", "upper bodies", "", "thrashing"),
+    Signal("lower_energy", "legs", "planted", ""),
+    Signal("vertical", "bodies", "on their feet", ""),
+    Signal("drift", "people", "in one place", ""),
+    Signal("coverage", "bodies", "", "all in motion"),
+    Signal("disorder", "movement", "", "chaotic"),
+    Signal("company", "people", "", "at close quarters"),
+    Signal("throng", "people", "few", "crowding in"),
+    Signal("elsewhere", "the rest of the view", "still", "moving"),
+)
+_NAMES = [signal.name for signal in _SIGNALS]
+MELEE = with_history("melee", _SIGNALS, _MeleeMeter, seconds=1.0, actors=0)

@@ -1,0 +1,75 @@
+"""Privacy masks blank pixels before anything sees them. Ignore masks drop what stays inside them."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from betimes import boxes
+from betimes.site.settings import Camera, Zone
+from betimes.types import FLOW_GRID, Floats, Frame, Image, Observation
+
+_MOSTLY = 0.8  # of a box
+_REAL_AFTER_SECONDS = 0.3  # outside: a skeleton on a screen spills over its edge for a frame or two
+_REMEMBER_SECONDS = 5.0
+
+
+class Masks:
+    def __init__(self, camera: Camera) -> None:
+        self._private, self._ignored = camera.zones_of("privacy"), camera.zones_of("ignore")
+        self._drawn: dict[tuple[bool, tuple[int, int]], Image] = {}
+        self._outside_for: dict[int, tuple[float, float]] = {}  # by track: when last seen, seconds outside
+
+    def blank(self, frame: Frame) -> Frame:
+        if not self._private:
+            return frame
+        image = frame.image.copy()
+        image[self._mask(True, (image.shape[1], image.shape[0]))] = 0
+        return Frame(frame.time, image)
+
+    def sift(self, observation: Observation) -> Observation:
+        """Someone who has been outside the mask is real, and stays so in front of it."""
+        if not self._ignored:
+            return observation
+        time, mask, real = observation.time, self._mask(False, observation.size), []
+        self._outside_for = {k: v for k, v in self._outside_for.items() if time - v[0] < _REMEMBER_SECONDS}
+        for track in observation.tracks:
+            then, seconds = self._outside_for.get(track.id, (time, 0.0))
+            share = mask[_window(track.xyxy, observation.size)].mean()
+            if share < _MOSTLY:
+                seconds += time - then if share > _MOSTLY / 2 else _REAL_AFTER_SECONDS
+            elif seconds < _REAL_AFTER_SECONDS:
+                seconds = 0.0
+            self._outside_for[track.id] = time, seconds
+            real += [track] * (seconds >= _REAL_AFTER_SECONDS)
+        flow = observation.flow
+        if flow is not None:
+            hidden = self._mask(False, FLOW_GRID).copy()
+            for track in real:
+                hidden[
+                    _window(track.xyxy * np.tile(np.divide(FLOW_GRID, observation.size), 2), FLOW_GRID)
+                ] = False
+            flow = flow * ~hidden[..., None]
+        sightings = observation.sightings
+        if sightings is not None:
+            sightings = sightings[
+                [mask[_window(each[:4], observation.size)].mean() < _MOSTLY for each in sightings]
+            ]
+        return replace(observation, tracks=tuple(real), flow=flow, sightings=sightings)
+
+    def _mask(self, private: bool, size: tuple[int, int]) -> Image:
+        if (private, size) not in self._drawn:
+            self._drawn[private, size] = _filled(self._private if private else self._ignored, size)
+        return self._drawn[private, size]
+
+
+def _filled(zones: list[Zone], size: tuple[int, int]) -> Image:
+    mask = np.zeros(size[::-1], np.uint8)
+    for zone in zones:
+        cv2.fillPoly(mask, [(np.array(zone.points) * size).astype(np.int32)], 1)
+    return cv2.dilate(mask, np.ones((2, 2), np.uint8), anchor=(0, 0)) > 0
+
+
+def _window(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
+    left, top, right, bottom = boxes.clipped(xyxy, (size[0] - 1, size[1] - 1)).astype(int)
+    return slice(top, bottom + 1), slice(left, right + 1)

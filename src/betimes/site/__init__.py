@@ -1,0 +1,1 @@
+"""A site's cameras, zones, rules and settings."""

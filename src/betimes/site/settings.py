@@ -1,0 +1,161 @@
+"""What a settings file may hold. Points are shares of the picture's width and height, from its top left."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from betimes.site.hours import Hours
+
+
+def plain_name(text: str) -> str:
+    return " ".join(text.split()).lower()
+
+
+def _plain(value: Any) -> Any:
+    return plain_name(value) if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _on_the_picture(share: float) -> float:
+    if not 0 <= share <= 1:
+        raise ValueError(f"{share:g} is not between 0 and 1; divide pixels by the picture's width or height")
+    return share
+
+
+def _readable_hours(text: str) -> str:
+    Hours.parse(text)
+    return text
+
+
+Name = Annotated[str, BeforeValidator(_plain), Field(min_length=1)]
+Degree = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(ge=0, le=86_400)]
+Point = tuple[
+    Annotated[float, AfterValidator(_on_the_picture)], Annotated[float, AfterValidator(_on_the_picture)]
+]
+DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+
+class Zone(_Section):
+    name: Name
+    kind: Annotated[
+        Literal["restricted", "loitering", "rest", "ignore", "privacy", "plain"], BeforeValidator(_plain)
+    ]
+    points: list[Point] = Field(min_length=3)
+
+    @model_validator(mode="after")
+    def _is_a_shape(self) -> Self:
+        corners = [complex(*point) for point in self.points]
+        sides = list(zip(corners, corners[1:] + corners[:1], strict=True))
+
+        def straddles(side: tuple[complex, complex], other: tuple[complex, complex]) -> bool:
+            a, b = (((end - side[0]) * (side[1] - side[0]).conjugate()).imag for end in other)
+            return a * b < -1e-12
+
+        if any(straddles(side, other) and straddles(other, side) for side in sides for other in sides):
+            raise ValueError("its sides cross; list the corners in order round it")
+        if abs(sum((a.conjugate() * b).imag for a, b in sides)) < 1e-6:
+            raise ValueError("its points enclose nothing")
+        return self
+
+
+class Line(_Section):
+    name: Name
+    kind: Annotated[Literal["restricted", "plain"], BeforeValidator(_plain)] = "restricted"
+    points: tuple[Point, Point]
+    direction: Annotated[Literal["both", "left", "right", "up", "down"], BeforeValidator(_plain)] = "both"
+
+    @property
+    def forbidden_side(self) -> int:
+        """Of the side that a crossing must go to: the sign of its cross product with the line. 0 for either."""
+        (x1, y1), (x2, y2) = self.points
+        dx, dy = DIRECTIONS.get(self.direction, (0, 0))
+        across = (x2 - x1) * dy - (y2 - y1) * dx
+        return (across > 0) - (across < 0)
+
+    @model_validator(mode="after")
+    def _can_be_crossed(self) -> Self:
+        if self.points[0] == self.points[1]:
+            raise ValueError("its two points are the same")
+        if self.direction != "both" and not self.forbidden_side:
+            raise ValueError(f"going {self.direction} runs along this line, not across it")
+        return self
+
+
+class Behaviour(_Section):
+    """Any further key is one of that rule's own settings."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, float] = Field(init=False)
+
+    sensitivity: Degree = 0.5
+    hours: Annotated[list[Annotated[str, AfterValidator(_readable_hours)]], BeforeValidator(_listed)] = []
+
+
+class Step(_Section):
+    when: str
+    say: str = ""
+    seconds: Seconds = Field(default=0, alias="for")
+    within: Seconds = 3.0  # of the step before
+    weight: float = Field(default=1.0, gt=0)
+    required: bool = False
+
+
+class Rule(_Section):
+    name: Name
+    roles: Annotated[list[str], BeforeValidator(_listed)] = Field(default=["person"], max_length=3)
+    steps: list[Step] = Field(min_length=1)
+    early: str | None = None  # in place of a partial match
+    early_at: Degree = 0.5
+    confirm_at: Degree = 0.75
+    settings: dict[str, float] = {}
+    terms: dict[str, tuple[float, float, float, float]] = {}
+    lasts: Literal["while-seen", "at-spot"] = "while-seen"
+    alerts: bool = True  # False for one that only other rules use
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_step_needs_no_list(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "steps" in given or "when" not in given:
+            return given
+        step = {key: given[key] for key in ONE_STEP_KEYS if key in given}
+        return {key: value for key, value in given.items() if key not in step} | {"steps": [step]}
+
+
+ONE_STEP_KEYS = ("when", "say", "for")
+
+
+class Camera(_Section):
+    name: Annotated[str, Field(min_length=1)] = "camera"
+    source: str = ""
+    detect: Annotated[list[Name], BeforeValidator(_listed)] = []
+    zones: list[Zone] = []
+    lines: list[Line] = []
+    behaviours: dict[Name, Behaviour] = {}
+
+    def zones_of(self, name_or_kind: str) -> list[Zone]:
+        return [zone for zone in self.zones if name_or_kind in (zone.name, zone.kind)]
+
+    def lines_of(self, name_or_kind: str) -> list[Line]:
+        return [line for line in self.lines if name_or_kind in (line.name, line.kind)]
+
+
+class Site(_Section):
+    format: Literal[1] = 1
+    cameras: list[Camera] = []
+    behaviours: dict[Name, Behaviour] = {}
+    rules: list[Rule] = []
+
+    def behaviour(self, camera: Camera, kind: str) -> Behaviour:
+        """The camera's own settings, over the site's."""
+        layers = [place.behaviours[kind] for place in (self, camera) if kind in place.behaviours]
+        return Behaviour(
+            **{k: v for layer in layers for k, v in layer.model_dump(exclude_unset=True).items()}
+        )
