@@ -93,15 +93,16 @@ def test_a_stream_of_passers_by_is_not_loitering():
 
 
 def test_loitering_keeps_to_its_zone_and_follows_sensitivity():
-    zone = '\n[[cameras]]\nzones = [{name = "shed", kind = "loitering", points = [[0, 0], [0.3, 0], [0.3, 1], [0, 1]]}]'
-    scene = walkers([(0, 3, 5), (25, 3, 5)], [(0, 10, 5), (25, 10, 5)])
+    zone = "\n" + STORE.replace("restricted", "loitering")
+    scene = walkers([(0, 13, 5), (25, 13, 5)], [(0, 3, 5), (25, 3, 5)])
     (alert,) = confirmed(alerts_of(scene, selection_of(LOITERING + zone)))
     (sooner,) = confirmed(alerts_of(scene, selection_of(LOITERING + "\nsensitivity = 0.7" + zone)))
     assert alert.tracks == (1,) and sooner.time < alert.time - 5
 
 
 GATE = '[[cameras]]\nlines = [{name = "Gate", points = [[0.5, 0.3], [0.5, 0.7]], direction = "right"}]\n'
-STORE = '[[cameras]]\nzones = [{name = "store", kind = "restricted", points = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]}]\n'
+RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
+STORE = f'[[cameras]]\nzones = [{{name = "store", kind = "restricted", points = {RIGHT_HALF}}}]\n'
 ACROSS = [(0, 6, 5), (8, 14, 5)]
 
 

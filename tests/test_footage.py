@@ -3,14 +3,12 @@
 import json
 
 import pytest
+import tracking
 
 import betimes
 from betimes import boxes
-from betimes.learning.evaluate import Folds, cross_validate, run_held_out
-from betimes.learning.labels import Clip, labels_of, load_labels
-from betimes.learning.naming import naming_summary
+from betimes.learning.labels import Clip
 from betimes.learning.observe import observe
-from betimes.learning.trainer import Method, Trainer
 from betimes.library import Library
 from betimes.perception.factory import Perception
 from betimes.pipeline import replay
@@ -29,13 +27,19 @@ FALLS = {
     "street/left-bag.mp4": 0,  # leaves through the bottom edge
     "street/one-by-one.mp4": 0,  # and through the side
 }
+KINDS = {
+    "crowd/scene1-run-2.mp4": {"scatter"},
+    "crowd/scene2-calm-1.mp4": set(),
+    "fights/fi026.mp4": {"assault"},
+    "falls/upfall/a10-t1-cam1.mp4": set(),  # jumping alone
+}
 
 
 @pytest.fixture(scope="module")
 def watched(data):
     return {
         each.clip.name: each
-        for each in observe([Clip(name, data / name) for name in FALLS], Perception.find())
+        for each in observe([Clip(name, data / name) for name in FALLS | KINDS], Perception.find())
     }
 
 
@@ -80,47 +84,28 @@ def test_a_fall_model_is_fitted_and_works_in_another_room(cli, data, tmp_path):
     assert [alert.stage for alert in alerts] == ["early", "confirmed", "ended"]
 
 
-def trainer_of(folder, perception):
-    clips = load_labels(folder)
-    return clips, Trainer(list(observe(clips, Perception.find(perception))), Method(perception))
+@pytest.mark.parametrize("name", KINDS)
+def test_each_event_gets_its_kind(watched, name):
+    assert {alert.kind for alert, _ in confirmed(watched[name])} - {"fall"} == KINDS[name]
 
 
-@pytest.fixture(scope="module")
-def weizmann(data):
-    return trainer_of(data / "weizmann", "silhouette")
+def test_tracking_and_trespass_in_a_crowd(data):
+    both = tracking.observe_both(data / "street/pets09.mp4", data / "street/pets09-gt.txt")
+    scores = tracking.mot_scores(*both)
+    assert scores["mota"] >= 0.8 and scores["idf1"] >= 0.75
+    true, found, extra = tracking.crossings(*both, tracking.LINES[1])
+    assert found >= 0.9 * (true + extra)
+    assert [
+        a
+        for step in replay("pets", both[0], Library().select())
+        for a in step.alerts
+        if a.stage == "confirmed"
+    ] == []
 
 
-def test_weizmann_with_each_person_left_out(weizmann):
-    clips, trainer = weizmann
-    naming = naming_summary(list(cross_validate(trainer, Folds.of(clips))), labels_of(clips))
-    assert naming["first_alert_accuracy"] >= 0.97 and naming["mean_nttod"] <= 0.15
-
-
-def test_weizmann_from_three_people(weizmann):
-    clips, trainer = weizmann
-    the_rest = [[at for at in range(93) if at not in three] for three in Folds.of(clips, most=3).held_out]
-    outcomes = list(cross_validate(trainer, Folds(the_rest, by_group=True)))
-    assert naming_summary(outcomes, labels_of(clips))["first_alert_accuracy"] >= 0.85
-
-
-def test_weizmann_is_mostly_quiet_on_an_action_never_taught(weizmann):
-    clips, trainer = weizmann
-    outcomes = []
-    for label in labels_of(clips):
-        untaught = [at for at, clip in enumerate(clips) if clip.events[0].label == label]
-        outcomes += run_held_out(trainer, untaught, trainer.fit(leave_out=untaught))
-    assert naming_summary(outcomes, [])["untaught_unconfirmed"] >= 93 / 2
-
-
-def test_interactions_with_each_sequence_left_out(data):
-    clips, trainer = trainer_of(data / "interactions", "pose")
-    outcomes = list(cross_validate(trainer, Folds.of(clips)))
-    accuracy = {
-        row["share"]: row["accuracy"]
-        for row in naming_summary(outcomes, labels_of(clips))["by_share_observed"]
-    }
-    assert accuracy[0.5] >= 0.85 and accuracy[1.0] >= 0.93
-    handshakes = [
-        a for o in outcomes if "handshake" in o.clip.name for a in o.alerts if a.stage == "confirmed"
-    ]
-    assert sum(len(alert.tracks) == 2 for alert in handshakes if alert.kind == "handshake") >= 9
+def test_fights_are_found_in_tracks_alone(cli, data):
+    result = cli("scan", data / "caviar", "--fps", 25, "--json")
+    alerts = [alert for alert in map(json.loads, result.stdout.splitlines()) if alert["stage"] == "confirmed"]
+    assert [(a["kind"], len(a["tracks"]), "Fight" in a["source"]) for a in alerts] == [
+        ("assault", 2, True)
+    ] * 4

@@ -21,7 +21,7 @@ def scan(
     fps: float | None = None,
     size: tuple[int, int] | None = None,
 ) -> Iterator[Alert]:
-    """Yield the alerts of a video, a track file or a folder, as they are raised. Options are those of `betimes scan`.
+    """Yield the alerts of a video, a track file or a folder, as they are raised.
 
     If any file could not be read, `InputError` names each one after the rest have been scanned.
     """

@@ -46,7 +46,7 @@ def _shipped_site() -> Site:
 
 
 class Library:
-    """Every kind that could run. A model's action, or a site's rule, stands in for a shipped one of its name."""
+    """Every kind that could run. A user's action or rule stands in for a shipped one of its name."""
 
     def __init__(self, model: Model | None = None, site: Site | None = None) -> None:
         self.site, self.own = site or Site(), model.labels if model else []
@@ -141,7 +141,7 @@ class Library:
                 return f"{kind} needs skeletons, and this model uses {self.perception} perception"
             places = {place for _, place in needs.places} if needs and name != "loitering" else set()
             for place in sorted(places.difference(_place_names(camera, "zone or line"))):
-                return f"{kind} needs a zone or line with the name or kind {place!r}; add one to the settings (--config)"
+                return f"{kind} needs a zone or line of the name or kind {place!r} in --config"
         return None
 
     def _setting_mistakes(self, behaviours: dict[str, Behaviour]) -> Iterator[str]:

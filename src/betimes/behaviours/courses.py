@@ -43,7 +43,8 @@ class AtSpot(WhileSeen):
                 track for track in observation.tracks if boxes.shared_area(track.xyxy, boxes.grown(spot, 0.6))
             ]
             if own and is_active:
-                self._spot = own[0].xyxy
+                # Slowly, so that it is not dragged off by a passer-by who has taken their id.
+                self._spot = spot + (own[0].xyxy - spot) * min((observation.time - self._active_at) / 2, 1)
             elif there:
                 self.subject = max(there, key=lambda track: boxes.iou(track.xyxy, spot)).id
         return super().follow(observation, is_active)

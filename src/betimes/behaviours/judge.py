@@ -61,7 +61,7 @@ class Judge:
         started: datetime | None = None,
         cues: Mapping[str, CueSource] | None = None,
     ) -> None:
-        """`started` is the local time of the first frame; `cues` holds any sets that were measured already."""
+        """`started` is the local time of the first frame; `cues` holds any sets already measured."""
         self._kinds, self._started = selection.kinds, started
         self._tables, self._rules = (
             list(map(TableRunner, selection.scorers)),

@@ -1,7 +1,6 @@
 """`betimes check`."""
 
 import re
-from glob import glob
 from pathlib import Path
 
 import cv2
@@ -40,9 +39,7 @@ def run_check(
         name = re.sub(r"[^\w-]+", "-", camera.name)
         out.mkdir(parents=True, exist_ok=True)
         (picture := out / f"{number}-{name}.png").write_bytes(cv2.imencode(".png", drawn)[1].tobytes())
-        say(
-            f"  zones drawn{' on grey, with no footage at hand (give --frame)' if image is None else ''}: {picture}"
-        )
+        say(f"  zones drawn{' on grey (give --frame for footage)' if image is None else ''}: {picture}")
     say(f"{config}: no mistakes.")
     return int(failed)
 
@@ -50,11 +47,8 @@ def run_check(
 def _own_footage(folder: Path, camera: Camera) -> Path:
     """Its source may be a file, a folder or a pattern."""
     source = folder / camera.source
-    found = (
-        [source]
-        if source.is_file()
-        else sorted(map(Path, glob(str(source / "*" if source.is_dir() else source))))
-    )  # noqa: PTH207
+    pattern = source / "*" if source.is_dir() else source
+    found = [source] if source.is_file() else sorted(pattern.parent.glob(pattern.name))
     return next(
         (
             file

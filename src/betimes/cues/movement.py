@@ -39,6 +39,11 @@ class Mover:
         while time - self._samples[0].time > _MEMORY_SECONDS:
             self._samples.popleft()
 
+    def lose(self) -> None:
+        """Where they were is still known, but no longer how they move."""
+        self._samples.clear()
+        self.velocity = complex(math.nan, math.nan)
+
     @property
     def speed(self) -> float:
         return abs(self.velocity)
@@ -56,7 +61,9 @@ class Mover:
 
     @property
     def turmoil(self) -> float:
-        """How fast their course and outline keep changing, over the last second or so, beyond what walking brings."""
+        """How fast their course and outline keep changing, lately, beyond what walking brings."""
+        if not self._samples:
+            return math.nan
         moments = [self._at(self.seen_at - back * _SPEED_SECONDS) for back in range(4)]
         changes = [
             abs(new.velocity - old.velocity) + abs(new.extent - old.extent) / self.size / _SPEED_SECONDS

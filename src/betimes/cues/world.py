@@ -12,7 +12,7 @@ from betimes.site.settings import Camera
 from betimes.types import Observation
 
 _NEAR, _TOGETHER = 3.0, 0.9  # body heights
-_PARTED_SECONDS = 4.0
+_LOST_SECONDS, _PARTED_SECONDS = 0.5, 4.0
 
 
 class World:
@@ -35,6 +35,9 @@ class World:
                 self.movers[track.id].update(self.time, track)
             else:
                 self.movers[track.id] = Mover(self.time, track)
+        for mover in self.movers.values():
+            if self.time - mover.seen_at > _LOST_SECONDS:
+                mover.lose()
         self.in_view = {track.id: self.movers[track.id] for track in observation.tracks}
         if self.places.size != observation.size:
             self.places = Places(self._camera, observation.size)

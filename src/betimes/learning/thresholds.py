@@ -13,7 +13,7 @@ _DOUBT = 0.7  # by about this much a clip's log-odds move in a room that was not
 
 
 def cheapest_thresholds(wanted: Floats, unwanted: Floats, miss_cost: float) -> list[float]:
-    """One for each of some detectors, any of which fires. Both arrays hold peak memberships, (clips, detectors)."""
+    """One for each detector, any of which fires. The arrays hold peak memberships, (clips, detectors)."""
     missed, quiet = (
         expit((_CANDIDATES - logit(peaks.clip(1e-9, 1 - 1e-9))[..., None]) / _DOUBT)
         for peaks in (wanted, unwanted)

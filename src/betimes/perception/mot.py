@@ -91,7 +91,7 @@ class TrackFile:
                 raise InputError(f"{path}, line {number}: not frame,id,left,top,width,height") from None
             if id < 0:
                 raise InputError(f"{path}, line {number}: these are detections, with no track ids")
-            # Nine columns are ground truth, whose seventh says whether the row counts and eighth is its class.
+            # Nine columns are ground truth: the seventh says if a row counts, the eighth its class.
             in_frame = self._frames[int(frame)]
             if len(rest) != 3 or (rest[0] and rest[1] in (1, -1)):
                 in_frame[int(id)] = np.array([left, top, left + width, top + height])

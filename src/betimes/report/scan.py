@@ -80,7 +80,7 @@ class ScanReport:
         thresholds: Mapping[str, tuple[float, float]],
         camera: Camera,
     ) -> Iterator[tuple[Frame, Step]]:
-        """Pass a source's steps through, writing as they go by. `thresholds`: early and confirmed, by kind."""
+        """Pass a source's steps through, writing them. `thresholds`: early and confirmed, by kind."""
         source = self._sources[name] = _Source(name, thresholds)
         annotator, writer = Annotator(camera), None
         recent: deque[Step] = deque()

@@ -74,7 +74,7 @@ class Line(_Section):
 
     @property
     def forbidden_side(self) -> int:
-        """Of the side that a crossing must go to: the sign of its cross product with the line. 0 for either."""
+        """The side that a crossing must go to, as the sign of a cross product with it; 0 for either."""
         (x1, y1), (x2, y2) = self.points
         dx, dy = DIRECTIONS.get(self.direction, (0, 0))
         across = (x2 - x1) * dy - (y2 - y1) * dx

@@ -1,4 +1,4 @@
-"""Conditions that keep time: durations, memory, repetition and Allen's relations. Each holds bounded state."""
+"""Conditions that keep time: durations, memory, repetition and Allen's relations. Their state is bounded."""
 
 import math
 from collections import deque

@@ -61,11 +61,12 @@ WORDS: dict[str, Word] = {
     "has_zone": Word(0, lambda world, place: world.places.has_zone(place), {}, "zone", "there is a zone {}"),
     "has_pixels": Word(0, lambda world: world.has_pixels, true_as="the source is a video"),
     "people": Word(0, lambda world: len(world.in_view)),
-    "crowd_size": Word(0, lambda world: world.crowd.people, {"many": _from(2, 4)}),
+    "crowd_size": Word(0, lambda world: world.crowd.people, {"many": _from(4, 6)}),
     "crowd_speed": Word(
         0, lambda world: world.crowd.speed, {"walking": _to(0.5, 0.75), "running": _from(0.5, 0.75)}
     ),
-    "runners": Word(0, lambda world: world.crowd.runners, {"many": _from(2, 4)}),
+    "crowd_surge": Word(0, lambda world: world.crowd.surge, {"sudden": _from(1.3, 1.7)}),
+    "runners": Word(0, lambda world: world.crowd.runners, {"many": _from(2, 3.5)}),
     "runners_spread": Word(0, lambda world: world.crowd.spread, {"wide": _from(0.6, 1.0)}),
 }
 # The cues of learned models, of one person each. They are measured only if a rule names one.
