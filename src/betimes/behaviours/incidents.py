@@ -165,7 +165,8 @@ class Incidents:
         if incident.watch.confirmed.is_above:
             return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
         too_soon = incident.course.has_aftermath and time - incident.begun_at < _TOO_SOON_SECONDS
-        if too_soon and incident.clearest_start.membership >= _SURE_START:
+        is_seen = incident.watch.seen_at == time and incident.watch.confirmed.membership > 0
+        if too_soon and is_seen and incident.clearest_start.membership >= _SURE_START:
             return self._confirm(incident, time, incident.clearest_start, at_end=True)
         return self._withdraw(incident, time, at_end=True)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from betimes import boxes
+from betimes.cues.body import ramp
 from betimes.cues.history import Signal, with_history
 from betimes.types import FLOW_GRID, Floats, Observation, Track
 
@@ -31,7 +32,7 @@ class _MeleeMeter:
         assert observation.flow is not None
         flow = observation.flow.astype(np.float32).view(np.complex64)[..., 0]
         change, reversal = self._against_the_past(observation.time, flow)
-        self._remember(observation)
+        self._remember(observation, np.abs(flow))
         lately = [people for time, people in self._seen if observation.time - time <= _SIGHTING_SECONDS]
         people = np.concatenate([np.empty((0, 6)), *lately[-3:]])
         if not len(people):
@@ -47,12 +48,21 @@ class _MeleeMeter:
         elsewhere = (np.count_nonzero(flow) - np.count_nonzero(flow[window])) / max(
             flow.size - flow[window].size, 1
         )
+        posed = [np.isfinite(track.joints[:, 0]).mean() for track in self._near(observation)]
+        sureness = max(people[:, 4] * (_closeness(people[at, None], people)[0] > 0.8))
+        in_company = ramp(company[at], 0.05, 0.4)
+        alone = max(sureness, 0.8 * max(posed, default=0)) * (1 - in_company)
+        here = math.sqrt(_strongest(reversal[window], 6) / units[at])
+        anywhere = math.sqrt(_strongest(reversal, 12) / np.median(units))
         return _flow_signals(flow[window] / units[at], change[window] / units[at]) | {
-            "reversal": math.sqrt(_strongest(reversal[window], 6) / units[at]),
+            "reversal": here,
             "reversing": np.mean(reversal[window] > _REVERSAL_SPEED * units[at]),
-            "reversal_anywhere": math.sqrt(_strongest(reversal, 12) / np.median(units)),
+            "reversal_anywhere": anywhere,
+            "reversal_in_company": here * in_company,
+            "reversal_unless_alone": anywhere * (1 - ramp(alone, 0.4, 0.75)),
             "wavering": _strongest(reversal, 12) / (_strongest(np.abs(flow), 12) + 0.2 * np.median(units)),
-            "distinct": sum(np.isfinite(t.joints[:, 0]).mean() > 0.8 for t in self._near(observation)) / 2,
+            "distinct": sum(share > 0.8 for share in posed) / 2,
+            "alone": alone,
             "company": company[at],
             "throng": float(_closeness(people[at, None], lately[-1]).sum()),
             "elsewhere": elsewhere,
@@ -77,33 +87,43 @@ class _MeleeMeter:
         self._flows.append((time, flow))
         return np.abs(flow - last), np.sqrt(np.maximum(-(flow * earlier.conj()).real, 0))
 
-    def _remember(self, observation: Observation) -> None:
-        followed = np.array([[*track.xyxy, _TRACK_SCORE] for track in observation.tracks]).reshape(-1, 5)
-        for people in (observation.sightings, followed):
+    def _remember(self, observation: Observation, speeds: Floats) -> None:
+        posed = [
+            [*track.xyxy, _TRACK_SCORE] for track in observation.tracks if np.isfinite(track.joints).any()
+        ]
+        for people in (observation.sightings, np.reshape(posed, (-1, 5))):
             if people is not None and len(people):
-                # One body is often found twice, as a whole and as a part.
-                apart = [
-                    [
-                        boxes.share_inside(a[:4], b[:4]) < 0.85 > boxes.share_inside(b[:4], a[:4])
-                        for b in people
-                    ]
-                    for a in people
-                ]
-                company = (
-                    _closeness(people, people) * apart * np.minimum.outer(people[:, 4], people[:, 4])
-                ).max(axis=1)
-                self._seen.append((observation.time, np.column_stack([people, company])))
+                self._seen.append(
+                    (observation.time, np.column_stack([people, _company(people, speeds, observation.size)]))
+                )
         while self._seen and observation.time - self._seen[0][0] > _COMPANY_SECONDS:
             self._seen.popleft()
+
+
+def _company(people: Floats, speeds: Floats, size: tuple[int, int]) -> Floats:
+    """How surely each is beside another person who is moving too: a chair or someone at a desk is no company."""
+    closeness, company = _closeness(people, people), np.zeros(len(people))
+    for a, b in zip(*np.nonzero(np.triu(closeness, 1)), strict=True):
+        first, second = people[a, :4], people[b, :4]
+        # One body is often found twice, as a whole and as a part.
+        if max(boxes.share_inside(first, second), boxes.share_inside(second, first)) > 0.85:
+            continue
+        stirring = min(
+            np.mean(speeds[_cells(box, size)] > _MOVING_SPEED * boxes.longer_side(box))
+            for box in (first, second)
+        )
+        sureness = closeness[a, b] * min(people[a, 4], people[b, 4]) * ramp(stirring, 0.05, 0.3)
+        company[[a, b]] = np.maximum(company[[a, b]], sureness)
+    return company
 
 
 def _closeness(some: Floats, others: Floats) -> Floats:
     """(some, others): 1 within arm's reach and at a like distance from the camera, 0 when well apart."""
     a, b = (np.maximum((each[:, 2:4] - each[:, :2]).max(axis=1), 1) for each in (some, others))
-    offsets = ((some[:, None, :2] + some[:, None, 2:4]) - (others[:, :2] + others[:, 2:4])) / 2
-    gap = np.hypot(offsets[..., 0], 1.5 * offsets[..., 1]) / np.maximum.outer(a, b)
+    across = np.subtract.outer(some[:, 0] + some[:, 2], others[:, 0] + others[:, 2]) / 2
+    gap = np.hypot(across, 1.5 * np.subtract.outer(some[:, 3], others[:, 3])) / np.maximum.outer(a, b)
     alike = np.minimum.outer(a, b) / np.maximum.outer(a, b)
-    return np.clip((1.2 - gap) / 0.6, 0, 1) * np.clip((alike - 0.35) / 0.25, 0, 1)
+    return np.clip((1.2 - gap) / 0.6, 0, 1) * np.clip((alike - 0.45) / 0.25, 0, 1)
 
 
 def _cells(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
@@ -145,6 +165,9 @@ _SIGNALS = (
     Signal("reversal_anywhere", "bodies", "", "going to and fro"),
     Signal("wavering", "bodies", "", "going to and fro"),
     Signal("distinct", "figures", "tangled", ""),  # where two skeletons are clear, they tell more
+    Signal("alone", "figures", "tangled", ""),
+    Signal("reversal_in_company", "two bodies", "", "going to and fro"),
+    Signal("reversal_unless_alone", "bodies", "", "going to and fro"),
     Signal("energy", "movement", "", "violent"),
     Signal("fastest", "limbs", "", "flying"),
     Signal("churn", "bodies", "", "going all ways"),

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from betimes import boxes
-from betimes.types import Floats, Observation, Track
+from betimes.types import HIPS, SHOULDERS, Floats, Observation, Track
 
 Subject = int  # a track id
 SCENE: Subject = -1  # stands in for a person, in what concerns the whole view
@@ -119,7 +119,7 @@ class CueStream:
         time, latest = observation.time, self._latest.get(track.id)
         others = nearest_other(track, observation) if self._set.actors == 2 else []
         was_joined = latest is not None and time - latest.joined_at < FORGET_SECONDS
-        if self._set.needs_company and not was_joined and (not others or np.isnan(track.joints).all()):
+        if self._set.needs_company and not was_joined and not (others and _are_a_pair(track, others[0])):
             return None
         if latest and time - latest.time < _REFRESH_SECONDS and not any(t.measured for t in (track, *others)):
             return latest
@@ -136,6 +136,14 @@ class CueStream:
         meter = latest.meter if latest else self._set.meter()
         named = meter.update(observation, tracks)
         return Measurement(observation.time, np.array([named[name] for name in self._set.names]), meter)
+
+
+def _are_a_pair(a: Track, b: Track) -> bool:
+    """Two bodies of a like size, each upright: not one body and a piece of it, or someone far behind."""
+    sides = sorted(map(boxes.longer_side, (a.xyxy, b.xyxy)))
+    has_torsos = all(np.isfinite(track.joints[SHOULDERS + HIPS, 0]).sum() >= 3 for track in (a, b))
+    upright = all(boxes.extent(track.xyxy)[1] > 0.9 * boxes.extent(track.xyxy)[0] for track in (a, b))
+    return has_torsos and upright and sides[0] > 0.6 * sides[1]
 
 
 def nearest_other(track: Track, observation: Observation) -> list[Track]:
