@@ -119,8 +119,14 @@ class _Incident:
     others: tuple[int, ...]
     is_confirmed: bool = False
 
+    def involve(self, evidence: Evidence) -> None:
+        others = tuple(other for other in evidence.others if other != self.course.subject)
+        self.others = max(self.others, others, key=len)
+
     def covers(self, subject: Subject, evidence: Evidence) -> bool:
-        """Each of a pair is watched, and what they do together is one incident."""
+        """Each of a pair is watched, and the whole view too, but what they do together is one incident."""
+        if SCENE in (subject, self.course.subject):
+            return True
         return self.course.covers(subject) or subject in self.others or self.course.subject in evidence.others
 
 
@@ -205,7 +211,8 @@ class Incidents:
                 yield self._end(incident, time, *over)
             return
         if any(watch.early.is_above for watch in in_view):
-            incident.begun_at, incident.others = time, incident.others or watch.evidence.others
+            incident.begun_at = time
+            incident.involve(watch.evidence)
             incident.clearest_start = max(
                 incident.clearest_start, watch.evidence.early, key=lambda d: d.membership
             )
@@ -218,9 +225,7 @@ class Incidents:
 
     def _confirm(self, incident: _Incident, time: float, degree: Degree, at_end: bool = False) -> Alert:
         incident.is_confirmed = True
-        incident.others = incident.others or tuple(
-            set(incident.watch.evidence.others) - {incident.course.subject}
-        )
+        incident.involve(incident.watch.evidence)
         return self._alert(incident, "confirmed", time, degree.membership, degree.why(), at_end=at_end)
 
     def _withdraw(self, incident: _Incident, time: float, at_end: bool = False) -> Alert:

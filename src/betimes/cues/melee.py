@@ -181,7 +181,7 @@ _SIGNALS = (
     Signal("disorder", "movement", "", "chaotic"),
     Signal("company", "people", "", "at close quarters"),
     Signal("throng", "people", "few", "crowding in"),
-    Signal("elsewhere", "the rest of the view", "still", "moving"),
+    Signal("elsewhere", "the rest of the view", "still", ""),  # a shaken camera is no fight
 )
 _NAMES = [signal.name for signal in _SIGNALS]
 MELEE = with_history("melee", _SIGNALS, _MeleeMeter, seconds=1.0, actors=0)
