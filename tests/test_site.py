@@ -123,6 +123,9 @@ def test_a_privacy_mask_hides_its_pixels_from_perception_and_outputs(cli, demo_v
     )
     result = cli("scan", demo_video, "--config", tmp_path / "s.toml", "--json", "--out", tmp_path)
     assert (result.returncode, result.stdout) == (0, "")
+    (tmp_path / "labels.csv").write_text(f"video,label\n{demo_video},fall")
+    scored = cli("evaluate", tmp_path / "labels.csv", "--config", tmp_path / "s.toml", "--json")
+    assert json.loads(scored.stdout)["kinds"]["fall"]["early"]["found"] == 0
     with VideoFile(tmp_path / "demo.annotated.mp4") as video:
         assert max(frame.image[40:310, 10:630].max() for frame in video) < 20
 

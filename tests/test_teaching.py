@@ -2,18 +2,24 @@
 
 import json
 import os
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from acting import stick_masks, story, write_clip
+from acting import SIDE_VIEW, act, alerts_of, confirmed, random_scene, stick_masks, story, write_clip
 
 import betimes
 from betimes.behaviours.model import Model
+from betimes.learning.augment import without_joints
 from betimes.learning.inspection import inspect
 from betimes.learning.labels import Clip, Event
-from betimes.learning.observe import observe
+from betimes.learning.observe import ObservedClip, observe
+from betimes.learning.trainer import Method, Trainer
 from betimes.library import Library, load_model, shipped_model
 from betimes.perception.factory import Perception
+from betimes.synthetic.figure import Move
+from betimes.synthetic.routines import STAND
 from betimes.video.reader import VideoFile
 
 ACTIONS = ("hop", "walk", "wave")
@@ -164,6 +170,36 @@ def test_a_model_adds_to_fall_unless_it_uses_silhouettes(trained):
 def test_a_bad_model_is_named(old, new, words):
     with pytest.raises(betimes.BetimesError, match=f"m.json: .*{words}"):
         Model.parse(shipped_model().as_text().replace(old, new), "m.json")
+
+
+def test_one_persons_action_is_taught_from_skeletons():
+    def clip(name, seed):
+        rng = np.random.default_rng(seed)
+        wave = [
+            Move(STAND._replace(arms=arms + rng.uniform(-10, 10)), rng.uniform(0.3, 0.5))
+            for arms in (165, 110) * 4
+        ]
+        scene = (
+            act([Move(STAND, 1), *wave], replace(SIDE_VIEW, bearing=rng.uniform(50, 130)))
+            if name == "wave"
+            else random_scene(name, seed)
+        )
+        return ObservedClip(Clip(name, Path(name), events=[Event("wave")] * (name == "wave")), scene)
+
+    others = ["sit down", "pick up", "walk out of view"]
+    model = Trainer([clip(name, seed) for seed, name in enumerate(["wave"] * 3 + others)], Method()).fit()
+    selection = Library(model).select(detect=["wave"])
+    assert model.tables[0].cues == "skeleton"
+    assert story(alerts_of(clip("wave", 9).observations, selection))[:2] == ["early", "confirmed"]
+    assert not [
+        alert for name in others for alert in confirmed(alerts_of(clip(name, 9).observations, selection))
+    ]
+    assert not alerts_of(without_joints(act([Move(STAND, 4)])), selection)
+
+
+def test_a_slip_after_the_output_option_loses_nothing(teach, clips):
+    result = teach("train", "timed.csv", "-o", "timed.csv", *MASKS)
+    assert result.returncode == 2 and (clips / "timed.csv").read_text().startswith("video,label")
 
 
 def test_a_moving_camera_and_a_missing_person_are_flagged(data, tmp_path, monkeypatch):

@@ -14,6 +14,17 @@ def read_text(file: Path) -> str:
         raise BetimesError(f"{file}: not UTF-8 text; save it as UTF-8") from None
 
 
+def require_replaceable_by_model(file: Path) -> None:
+    """A slip after `-o` must not cost someone their labels or a video."""
+    if file.is_file():
+        with file.open("rb") as old:
+            start = old.read(200)
+        if not start or b'"format"' in start:
+            return
+    if file.exists():
+        raise BetimesError(f"{file} exists and is not a model; give -o another name, such as model.json")
+
+
 def write_text(file: Path, text: str) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     scratch = file.with_name(f".{file.name}.part")

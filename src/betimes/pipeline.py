@@ -105,7 +105,7 @@ class Scan:
 
     def _observe(self) -> Iterator[tuple[Frame, Observation]]:
         if isinstance(self._file, TrackFile):
-            canvas = np.full((*self._file.extent[::-1], 3), _CANVAS_GREY, np.uint8)
+            canvas = np.broadcast_to(np.uint8(_CANVAS_GREY), (*self._file.extent[::-1], 3))
             yield from ((Frame(observation.time, canvas), observation) for observation in self._file)
             return
         tracker = self._perception.new_tracker()

@@ -84,7 +84,7 @@ class Alert:
     @property
     def outcome(self) -> str:
         """The stage, as a person reads it."""
-        outcome = f"ended: {self.reason}" if self.reason else self.stage
+        outcome = self.reason or self.stage
         return f"{outcome} (at the end)" if self.at_end else outcome
 
     def as_dict(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The `betimes` command. Each subcommand imports its own needs, so that `--help` answers at once."""
 
+import io
 import logging
 import os
 import sys
@@ -229,6 +230,8 @@ def main() -> None:
     logging.getLogger("betimes").addHandler(NoticeHandler())
     logging.getLogger("betimes").setLevel(logging.INFO)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on arrays this small, its threads only spin
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except BetimesError as error:

@@ -1,6 +1,7 @@
 """Observe labelled clips for `train` and `evaluate`, with progress bars."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from betimes.cli.terminal import ProgressBar, complain
@@ -8,6 +9,7 @@ from betimes.learning.labels import Clip
 from betimes.learning.observe import ObservedClip, observe
 from betimes.learning.trainer import Method, Trainer
 from betimes.perception.factory import Perception
+from betimes.site.settings import Camera
 from betimes.types import InputError
 
 Item = TypeVar("Item")
@@ -24,10 +26,14 @@ def gathered(description: str, total: int, items: Iterable[Item]) -> list[Item]:
 
 
 def observe_clips(
-    clips: Sequence[Clip], perception: Perception, fresh: bool, rate: float | None = None
+    clips: Sequence[Clip],
+    perception: Perception,
+    fresh: bool,
+    rate: float | None = None,
+    cameras: Mapping[Path, Camera] | None = None,
 ) -> list[ObservedClip]:
     """Those that could be read. Each other one is named in an error."""
-    results = gathered("Watching the clips", len(clips), observe(clips, perception, fresh, rate))
+    results = gathered("Watching the clips", len(clips), observe(clips, perception, fresh, rate, cameras))
     for result in results:
         if isinstance(result, InputError):
             complain(result)

@@ -25,9 +25,9 @@ def run_evaluate(
     clips: Sequence[Clip], choices: Choices, rate: float | None, as_json: bool, out: Path | None, fresh: bool
 ) -> int:
     selections = {clip.path: choices.selection(str(clip.path)) for clip in clips}
-    if any(selection.camera.zones_of("privacy") for selection in selections.values()):
-        raise BetimesError("evaluate keeps what it sees in a cache, so it cannot be used with privacy masks")
-    observed = observe_clips(clips, choices.perception_for([str(clip.path) for clip in clips]), fresh, rate)
+    perception = choices.perception_for([str(clip.path) for clip in clips])
+    cameras = {path: selection.camera for path, selection in selections.items()}
+    observed = observe_clips(clips, perception, fresh, rate, cameras)
     outcomes = gathered(
         "Scoring", len(observed), (run(each, selections[each.clip.path]) for each in observed)
     )

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
 from pathlib import Path
 
 from betimes.choices import Choices
@@ -104,22 +105,15 @@ class _Scanner:
 
 
 def _show(alerts: Sequence[Alert], scanned: int) -> None:
-    if alerts:
+    for source, group in groupby(alerts, key=lambda alert: alert.source):
+        own = list(group)
+        rows = [
+            [_clock(a.time), a.kind, a.outcome, "+".join(map(str, a.tracks)), f"{a.membership:.2f}", a.why]
+            for a in own
+        ]
+        say(source, "bold")
         show_table(
-            ["Source", "Time", "Kind", "Stage", "Who", "Degree", "Why"],
-            [
-                [
-                    a.source,
-                    _clock(a.time),
-                    a.kind,
-                    a.outcome,
-                    "+".join(map(str, a.tracks)),
-                    f"{a.membership:.2f}",
-                    a.why,
-                ]
-                for a in alerts
-            ],
-            [_STYLES.get(alert.stage) for alert in alerts],
+            ["Time", "Kind", "Stage", "Who", "Degree", "Why"], rows, [_STYLES.get(a.stage) for a in own]
         )
         say()
     confirmed = sum(alert.stage == "confirmed" for alert in alerts)

@@ -8,7 +8,7 @@ from statistics import fmean
 from betimes.cli.clips import gathered
 from betimes.cli.scores import describe_folds
 from betimes.cli.terminal import complain, say, show_table
-from betimes.files import read_text, write_text
+from betimes.files import read_text, require_replaceable_by_model, write_text
 from betimes.learning.evaluate import Folds
 from betimes.learning.labels import Clip, load_labels
 from betimes.scenes.learning import Picture, alpha_score, fit_scenes, scenes_of
@@ -48,6 +48,7 @@ def run_scene(path: Path, model: Path | None, as_json: bool) -> int:
 
 
 def run_scene_train(labels: Path, output: Path) -> int:
+    require_replaceable_by_model(output)
     clips, pictures, failed = _read(labels)
     model = fit_scenes(pictures)
     write_text(output, model.as_text())

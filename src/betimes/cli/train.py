@@ -8,7 +8,7 @@ from betimes.behaviours.wording import describe
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import heading, notice, say, show_table
-from betimes.files import write_text
+from betimes.files import require_replaceable_by_model, write_text
 from betimes.learning.evaluate import Folds, cross_validate
 from betimes.learning.inspection import Finding, inspect
 from betimes.learning.labels import Clip
@@ -30,8 +30,7 @@ _REMEDIES = {
 def run_train(
     clips: Sequence[Clip], output: Path, method: Method, out: Path | None, score: bool, fresh: bool
 ) -> int:
-    if output.is_dir() or (output.exists() and '"tables"' not in output.read_text("utf-8", "replace")):
-        raise BetimesError(f"{output} exists and is not a model; give -o another name, such as model.json")
+    require_replaceable_by_model(output)
     labels = method.labels_in(clips)
     require_something_to_learn(clips)
     observed = observe_clips(clips, Perception.find(method.perception), fresh)

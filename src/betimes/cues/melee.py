@@ -101,7 +101,7 @@ class _MeleeMeter:
 
 
 def _company(people: Floats, speeds: Floats, size: tuple[int, int]) -> Floats:
-    """How surely each is beside another person who is moving too: a chair or someone at a desk is no company."""
+    """How surely each is beside someone who is moving too: a chair, or someone at a desk, is no company."""
     closeness, company = _closeness(people, people), np.zeros(len(people))
     for a, b in zip(*np.nonzero(np.triu(closeness, 1)), strict=True):
         first, second = people[a, :4], people[b, :4]
@@ -112,7 +112,7 @@ def _company(people: Floats, speeds: Floats, size: tuple[int, int]) -> Floats:
             np.mean(speeds[_cells(box, size)] > _MOVING_SPEED * boxes.longer_side(box))
             for box in (first, second)
         )
-        sureness = closeness[a, b] * min(people[a, 4], people[b, 4]) * ramp(stirring, 0.05, 0.3)
+        sureness = closeness[a, b] * min(people[a, 4], people[b, 4]) * ramp(float(stirring), 0.05, 0.3)
         company[[a, b]] = np.maximum(company[[a, b]], sureness)
     return company
 

@@ -149,7 +149,7 @@ def _span(start: str, end: str, where: str) -> tuple[float, float] | None:
 
 
 def _seconds(text: str, where: str) -> float:
-    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)", text):
+    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?", text):
         raise BetimesError(
             f"{where}: {text!r} is not a time; write seconds (62.5) or minutes:seconds (1:02.5)"
         )

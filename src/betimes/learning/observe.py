@@ -1,7 +1,7 @@
 """Observations of labelled clips, made once and then kept in the cache."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
@@ -9,9 +9,11 @@ from pathlib import Path
 
 from betimes.learning.labels import Clip
 from betimes.perception.factory import Perception
+from betimes.perception.masks import Masks
 from betimes.perception.mot import TrackFile, is_track_file
 from betimes.perception.storage import load_observations, save_observations
 from betimes.perception.weights import cache_folder
+from betimes.site.settings import Camera
 from betimes.types import InputError, Observation
 from betimes.video.reader import VideoFile
 
@@ -29,16 +31,27 @@ class ObservedClip:
 
 
 def observe(
-    clips: Sequence[Clip], perception: Perception, fresh: bool = False, rate: float | None = None
+    clips: Sequence[Clip],
+    perception: Perception,
+    fresh: bool = False,
+    rate: float | None = None,
+    cameras: Mapping[Path, Camera] | None = None,
 ) -> Iterator[ObservedClip | InputError]:
-    """One result for each clip, in order. `fresh` ignores the cache; `rate` is that of any track files."""
+    """One result for each clip, in order. `fresh` ignores the cache; `rate` is that of any track files.
+
+    `cameras` gives the settings of any videos that have privacy masks.
+    """
     folder = cache_folder() / "observations"
     videos = [clip.path for clip in clips if clip.path.is_file() and not is_track_file(clip.path)]
-    files = {video: folder / f"{perception.fingerprint(video)}.npz" for video in videos}
+    camera_of = {video: (cameras or {}).get(video, Camera()) for video in videos}
+    files = {
+        video: folder / f"{perception.fingerprint(video, camera_of[video].zones_of('privacy'))}.npz"
+        for video in videos
+    }
     # Processes start only when there is work for them.
     with ProcessPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS), get_context("spawn")) as pool:
         jobs = {
-            video: pool.submit(_perceive, video, perception, file)
+            video: pool.submit(_perceive, video, perception, camera_of[video], file)
             for video, file in files.items()
             if fresh or not file.is_file()
         }
@@ -60,7 +73,7 @@ def _load(path: Path, cached: Path | None, rate: float | None) -> list[Observati
     return load_observations(cached) if cached else list(TrackFile(path, rate))
 
 
-def _perceive(video: Path, perception: Perception, file: Path) -> None:
-    tracker = perception.new_tracker()
+def _perceive(video: Path, perception: Perception, camera: Camera, file: Path) -> None:
+    tracker, masks = perception.new_tracker(), Masks(camera)
     with VideoFile(video) as frames:
-        save_observations([tracker.update(frame) for frame in frames], file)
+        save_observations([tracker.update(masks.blank(frame)) for frame in frames], file)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import cv2
 import pooch
 
 from betimes.perception import weights
+from betimes.site.settings import Zone
 from betimes.types import Frame, Observation, PerceptionName
 
 log = logging.getLogger(__name__)
@@ -56,9 +58,9 @@ class Perception:
         detect = ObjectDetector(detector) if self.detects_objects else PoseDetector(detector)
         return PeopleTracker(detect, PoseEstimator(landmarks))
 
-    def fingerprint(self, video: Path) -> str:
+    def fingerprint(self, video: Path, blanked: Sequence[Zone] = ()) -> str:
         """Changes whenever the observations of this video might."""
-        parts = [pooch.file_hash(video), *self._network_hashes]
+        parts = [pooch.file_hash(video), *self._network_hashes, *(zone.points for zone in blanked)]
         return hashlib.sha256(f"{PERCEPTION_VERSION} {parts}".encode()).hexdigest()[:32]
 
     @cached_property

@@ -16,6 +16,7 @@ _SURE_DETECTION = 0.8  # chairs and bags reach 0.75
 _FAIR_DETECTION = 0.65
 _ON_FOREGROUND = 0.35
 _EARNING_DISTANCE, _PROVING_DISTANCE = 0.06, 0.25  # body lengths
+_CALM_SINKING, _CALM_STIRRING, _CALM_SECONDS = 0.22, 0.6, 0.3  # body lengths a second, for this long
 _CANDIDATE_SECONDS = 1.2
 _UNSUPPORTED_SECONDS = 2.0
 _UNRECOGNISED_SECONDS = 30.0  # how long a shape alone holds a track: it may be a moved chair
@@ -37,7 +38,7 @@ class Person:
         self.flow: Floats = np.full((3, 2), np.nan)
         self.measured_at = self.posed_at = self.searched_at = self.detected_at = -np.inf
         self.born_at = self.moved_at = self.supported_at = self._recognised_at = self._time = time
-        self.on_foreground_at = -np.inf
+        self.on_foreground_at = self._stirred_at = -np.inf
         self.recognised_area = boxes.area(xyxy)  # of the last box that a network gave
         self.searches = 0
         self._sightings = 0
@@ -58,6 +59,9 @@ class Person:
         if motion.is_new_view:
             self.on_foreground_at = -np.inf
         self.flow = motion.velocity(self.xyxy)
+        slowest, _, fastest = self.flow / boxes.longer_side(self.xyxy)
+        if not (max(fastest[1], -slowest[1]) < _CALM_SINKING and fastest[0] - slowest[0] < _CALM_STIRRING):
+            self._stirred_at = time
         shift = np.nan_to_num(self.flow[1]) * (time - self._time) * (self.moved_at == time)
         self.xyxy = boxes.clipped(self.xyxy + np.tile(shift, 2), size)
         self.crop = self.crop and replace(self.crop, centre=self.crop.centre + shift)
@@ -118,6 +122,10 @@ class Person:
     @property
     def _travelled(self) -> float:
         return float(np.hypot(*self._travel)) / boxes.longer_side(self.xyxy)
+
+    @property
+    def is_calm(self) -> bool:
+        return self.skeleton is not None and self._time - self._stirred_at > _CALM_SECONDS
 
     @property
     def stood_out_lately(self) -> bool:

@@ -16,12 +16,12 @@ from betimes.types import Floats, Frame, Image, Observation
 
 # Seconds between runs.
 _LOOK_EVERY = 0.06
-_POSE_STILL_EVERY = 0.35
+_POSE_CALM_EVERY, _POSE_STILL_EVERY = 0.13, 0.35
 _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_STILL_EVERY = 0.12, 0.3, 1.0
 _SEARCH_STILL_EVERY = 1.0
 _TRY_BLOBS_EVERY = 0.19
 
-_SETTLE_SECONDS = 0.4
+_SETTLE_SECONDS, _NEWCOMER_SECONDS = 0.4, 1.0
 _MIN_POSE_PIXELS = 40
 _MIN_MATCH = 0.25
 _MIN_BIRTH_SCORE = 0.35
@@ -42,6 +42,7 @@ class PeopleTracker:
         self._people: list[Person] = []
         self._crowd = Crowd(self._ids, size)
         self._sightings: Floats | None = None
+        self._is_calm = False
         self._view_began_at = self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
 
     def update(self, frame: Frame) -> Observation:
@@ -73,6 +74,9 @@ class PeopleTracker:
             self._view_began_at = frame.time
         for person in self._people:
             person.drift(frame.time, motion, self._size)
+        moving_blobs = [blob for blob in motion.blobs() if motion.changing_share(blob) > ACTIVE_SHARE]
+        self._is_calm = self._is_one_calm_person(frame.time, moving_blobs)
+        for person in self._people:
             self._follow(person, frame, motion)
         for walker in self._crowd.coast(frame.time, motion):
             known.append(
@@ -81,7 +85,6 @@ class PeopleTracker:
             self._people.append(known[-1])
         self._separate()
 
-        moving_blobs = [blob for blob in motion.blobs() if motion.changing_share(blob) > ACTIVE_SHARE]
         if frame.time - self._detected_at >= self._detector_interval(frame.time, bool(moving_blobs)):
             self._detected_at = frame.time
             self._use_detections(frame, motion)
@@ -101,18 +104,28 @@ class PeopleTracker:
         self._people = [person for person in self._people if not person.is_gone]
         return motion
 
+    def _is_one_calm_person(self, time: float, moving_blobs: list[Floats]) -> bool:
+        """Then the networks can run less often: optical flow shows any sudden movement at the next look."""
+        shown = [person for person in self._people if person.is_shown]
+        if len(shown) != 1 or self._crowd.walkers or time - shown[0].born_at < _NEWCOMER_SECONDS:
+            return False
+        reach = boxes.grown(shown[0].xyxy, 0.25)
+        return shown[0].is_calm and all(boxes.share_inside(blob, reach) > 0.5 for blob in moving_blobs)
+
     def _detector_interval(self, time: float, anything_moves: bool) -> float:
         moving = [person for person in self._people if time - person.moved_at < _SETTLE_SECONDS]
         if self._crowd.walkers or any(
             person.id and person.is_shown and not person.skeleton for person in moving
         ):
             return _DETECT_LOST_EVERY
-        return _DETECT_MOVING_EVERY if moving or anything_moves else _DETECT_STILL_EVERY
+        is_busy = (moving or anything_moves) and not self._is_calm
+        return _DETECT_MOVING_EVERY if is_busy else _DETECT_STILL_EVERY
 
     def _follow(self, person: Person, frame: Frame, motion: Motion) -> None:
         """Run the pose network where the last skeleton said that the next one would be."""
         still = frame.time - person.moved_at > _SETTLE_SECONDS
         resting = still and (not person.id or frame.time - person.posed_at < _POSE_STILL_EVERY)
+        resting |= self._is_calm and frame.time - person.posed_at < _POSE_CALM_EVERY
         if not person.skeleton or not person.crop or resting:
             return
         skeleton = self._pose(frame.image, person.crop)

@@ -1,5 +1,6 @@
 """What a settings file may hold. Points are shares of the picture's width and height, from its top left."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -8,7 +9,7 @@ from betimes.site.hours import Hours
 
 
 def plain_name(text: str) -> str:
-    return " ".join(text.split()).lower()
+    return " ".join(unicodedata.normalize("NFKC", text).split()).lower()
 
 
 def _plain(value: Any) -> Any:
