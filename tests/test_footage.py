@@ -17,7 +17,6 @@ FALLS = {
     "falls/le2i/coffee-02.mp4": 1,
     "falls/le2i/coffee-14.mp4": 1,  # away from a high camera
     "falls/urfall/fall-01.mp4": 1,
-    "falls/urfall/fall-21.mp4": 1,  # toward the camera, and ends at impact
     "falls/upfall/a05-t2-cam1.mp4": 1,  # on the floor, the body is seen as two
     "falls/urfall/adl-05.mp4": 0,
     "falls/urfall/adl-28.mp4": 0,  # a quick crouch

@@ -119,9 +119,11 @@ class _Incident:
     others: tuple[int, ...]
     is_confirmed: bool = False
 
-    def involve(self, evidence: Evidence) -> None:
-        others = tuple(other for other in evidence.others if other != self.course.subject)
-        self.others = max(self.others, others, key=len)
+    def involve(self, people: tuple[int, ...]) -> None:
+        others = tuple(other for other in people if other != self.course.subject)
+        self.others = max(
+            self.others, others[: 2 if self.course.subject == SCENE else max(len(self.others), 1)], key=len
+        )
 
     def covers(self, subject: Subject, evidence: Evidence) -> bool:
         """Each of a pair is watched, and the whole view too, but what they do together is one incident."""
@@ -151,8 +153,11 @@ class Incidents:
         ]
         for subject in sorted(evidence, key=lambda subject: -evidence[subject].early.membership):
             watch = self._watches[subject]
-            if any(incident.covers(subject, watch.evidence) for incident in self._open.values()):
+            if covering := [each for each in self._open.values() if each.covers(subject, watch.evidence)]:
                 watch.is_armed = False
+                # The flow may show a struggle before it shows whose, which a pair then tells.
+                if covering[0].course.subject == SCENE != subject and watch.is_active:
+                    covering[0].involve((subject, *watch.evidence.others))
             elif may_begin and watch.is_armed and watch.opens(time):
                 alerts.append(self._begin(subject, watch, observation))
         return alerts
@@ -200,7 +205,7 @@ class Incidents:
 
     def _advance(self, incident: _Incident, observation: Observation) -> Iterator[Alert]:
         time, course = observation.time, incident.course
-        watches = [self._watches.get(subject) for subject in (course.subject, *incident.others)]
+        watches = [self._watches.get(subject) for subject in (course.subject, *incident.others, SCENE)]
         in_view = [watch for watch in watches if watch and watch.seen_at == time]
         watch = incident.watch = max(
             in_view, key=lambda watch: watch.confirmed.membership, default=incident.watch
@@ -212,7 +217,7 @@ class Incidents:
             return
         if any(watch.early.is_above for watch in in_view):
             incident.begun_at = time
-            incident.involve(watch.evidence)
+            incident.involve(watch.evidence.others)
             incident.clearest_start = max(
                 incident.clearest_start, watch.evidence.early, key=lambda d: d.membership
             )
@@ -225,7 +230,7 @@ class Incidents:
 
     def _confirm(self, incident: _Incident, time: float, degree: Degree, at_end: bool = False) -> Alert:
         incident.is_confirmed = True
-        incident.involve(incident.watch.evidence)
+        incident.involve(incident.watch.evidence.others)
         return self._alert(incident, "confirmed", time, degree.membership, degree.why(), at_end=at_end)
 
     def _withdraw(self, incident: _Incident, time: float, at_end: bool = False) -> Alert:

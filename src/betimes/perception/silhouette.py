@@ -16,13 +16,14 @@ _WORK_PIXELS = 320 * 240
 _MIN_BODY_SHARE = 0.003  # of the picture
 _JOIN_SHARE = 0.05  # of its height: pieces this near are one body
 _MIN_MATCH = 0.1
-_LOST_SECONDS, _STILL_SECONDS = 0.6, 30.0
+_LOST_SECONDS, _PROVING_SECONDS, _STILL_SECONDS = 0.6, 1.0, 30.0
 
 
 @dataclass
 class _Figure:
     id: int
     xyxy: Floats
+    born_at: float
     seen_at: float
     rested_at: tuple[float, Floats]  # when it came to its present place, and that place
     parts: PartTracker = field(default_factory=PartTracker)
@@ -46,11 +47,16 @@ class SilhouetteTracker:
         self._figures = [figure for figure in self._figures if time - figure.seen_at < _LOST_SECONDS]
         # What has not moved for long may be a chair, and is left to fade into the background.
         alive = [figure.xyxy for figure in self._figures if time - figure.rested_at[0] < _STILL_SECONDS]
+        proven = [
+            figure.xyxy
+            for figure in self._figures
+            if time - figure.born_at > _PROVING_SECONDS and time - figure.rested_at[0] < _STILL_SECONDS
+        ]
         foreground, flow = self._foreground.update(Frame(time, image), alive)
         bodies = [
             (xyxy, mask)
             for xyxy, mask in _bodies(foreground)
-            if any(boxes.iou(xyxy, known) > 0.5 for known in alive) or stands_out(image, mask)
+            if any(boxes.iou(xyxy, known) > 0.5 for known in proven) or stands_out(image, mask)
         ]
         tracks = []
         for figure, (xyxy, mask) in zip(
@@ -80,7 +86,7 @@ class SilhouetteTracker:
         known = {row: self._figures[column] for row, column in pairs if matches[row, column] >= _MIN_MATCH}
         for row, xyxy in enumerate(found):
             if row not in known:
-                known[row] = _Figure(next(self._ids), xyxy, time, (time, xyxy))
+                known[row] = _Figure(next(self._ids), xyxy, time, time, (time, xyxy))
                 self._figures.append(known[row])
         return [known[row] for row in range(len(found))]
 
