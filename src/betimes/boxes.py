@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from betimes.types import Floats
+from betimes.types import FLOW_GRID, Floats
 
 
 def extent(xyxy: Floats) -> Floats:
@@ -42,3 +42,14 @@ def grown(xyxy: Floats, share: float) -> Floats:
 
 def clipped(xyxy: Floats, size: tuple[int, int]) -> Floats:
     return np.clip(xyxy, 0, size * 2)
+
+
+def window(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
+    """The rows and columns of a picture that a box covers; never empty."""
+    left, top, right, bottom = clipped(xyxy, (size[0] - 1, size[1] - 1)).astype(int)
+    return slice(top, bottom + 1), slice(left, right + 1)
+
+
+def flow_cells(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
+    """The same, in `Observation.flow`."""
+    return window(xyxy * np.tile(np.divide(FLOW_GRID, size), 2), FLOW_GRID)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from betimes import boxes
 from betimes.cues.body import ramp
 from betimes.cues.history import Signal, with_history
-from betimes.types import FLOW_GRID, Floats, Observation, Track
+from betimes.types import Floats, Observation, Track
 
 _SIGHTING_SECONDS, _COMPANY_SECONDS = 0.7, 2.5
 _MARGIN, _MOVING_SPEED = 0.15, 0.05  # body lengths, and those a second
@@ -39,7 +39,7 @@ class _MeleeMeter:
             return dict.fromkeys(_NAMES, math.nan)
         everyone = np.concatenate([people for _, people in self._seen])
         company = (_closeness(people, everyone) * everyone[:, 5]).max(axis=1)
-        windows = [_cells(boxes.grown(person[:4], _MARGIN), observation.size) for person in people]
+        windows = [boxes.flow_cells(boxes.grown(person[:4], _MARGIN), observation.size) for person in people]
         units = [boxes.longer_side(person[:4]) for person in people]
         stir = reversal + change / 4
         turmoil = np.array([stir[window].mean() / unit for window, unit in zip(windows, units, strict=True)])
@@ -109,7 +109,7 @@ def _company(people: Floats, speeds: Floats, size: tuple[int, int]) -> Floats:
         if max(boxes.share_inside(first, second), boxes.share_inside(second, first)) > 0.85:
             continue
         stirring = min(
-            np.mean(speeds[_cells(box, size)] > _MOVING_SPEED * boxes.longer_side(box))
+            np.mean(speeds[boxes.flow_cells(box, size)] > _MOVING_SPEED * boxes.longer_side(box))
             for box in (first, second)
         )
         sureness = closeness[a, b] * min(people[a, 4], people[b, 4]) * ramp(float(stirring), 0.05, 0.3)
@@ -124,13 +124,6 @@ def _closeness(some: Floats, others: Floats) -> Floats:
     gap = np.hypot(across, 1.5 * np.subtract.outer(some[:, 3], others[:, 3])) / np.maximum.outer(a, b)
     alike = np.minimum.outer(a, b) / np.maximum.outer(a, b)
     return np.clip((1.2 - gap) / 0.6, 0, 1) * np.clip((alike - 0.45) / 0.25, 0, 1)
-
-
-def _cells(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
-    left, top, right, bottom = np.clip(
-        xyxy * np.tile(np.divide(FLOW_GRID, size), 2), 0, np.tile(FLOW_GRID, 2) - 1
-    ).astype(int)
-    return slice(top, bottom + 1), slice(left, right + 1)
 
 
 def _strongest(cells: Floats, count: int) -> float:

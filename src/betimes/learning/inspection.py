@@ -9,7 +9,7 @@ from betimes import boxes
 from betimes.cues.stream import SCENE
 from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Followed
-from betimes.types import FLOW_GRID, Observation, Track
+from betimes.types import Observation, Track
 
 _MOVING_CELLS, _MOVING_FRAMES, _ONE_WAY = 0.12, 0.25, 0.6
 _ENOUGH_JOINTS, _GOOD_SKELETON_FRAMES = 10, 0.5
@@ -72,11 +72,7 @@ def _camera_moves(observations: Sequence[Observation]) -> bool:
             continue
         room = np.ones(seen.flow.shape[:2], bool)
         for track in seen.tracks:
-            cells = boxes.clipped(boxes.grown(track.xyxy, 0.1), seen.size) * np.tile(
-                np.divide(FLOW_GRID, seen.size), 2
-            )
-            left, top, right, bottom = cells.astype(int)
-            room[top : bottom + 1, left : right + 1] = False
+            room[boxes.flow_cells(boxes.grown(track.xyxy, 0.1), seen.size)] = False
         flow = seen.flow[room].astype(float)
         speeds = np.linalg.norm(flow, axis=1)
         is_wide = (speeds > 0.01 * seen.size[1]).sum() > _MOVING_CELLS * max(len(speeds), room.size / 3)

@@ -7,7 +7,7 @@ import numpy as np
 
 from betimes import boxes
 from betimes.site.settings import Camera, Zone
-from betimes.types import FLOW_GRID, Floats, Frame, Image, Observation
+from betimes.types import FLOW_GRID, Frame, Image, Observation
 
 _MOSTLY = 0.8  # of a box
 _REAL_AFTER_SECONDS = 0.3  # outside: a skeleton on a screen spills over its edge for a frame or two
@@ -35,7 +35,7 @@ class Masks:
         self._outside_for = {k: v for k, v in self._outside_for.items() if time - v[0] < _REMEMBER_SECONDS}
         for track in observation.tracks:
             then, seconds = self._outside_for.get(track.id, (time, 0.0))
-            share = mask[_window(track.xyxy, observation.size)].mean()
+            share = mask[boxes.window(track.xyxy, observation.size)].mean()
             if share < _MOSTLY:
                 seconds += time - then if share > _MOSTLY / 2 else _REAL_AFTER_SECONDS
             elif seconds < _REAL_AFTER_SECONDS:
@@ -46,14 +46,12 @@ class Masks:
         if flow is not None:
             hidden = self._mask(False, FLOW_GRID).copy()
             for track in real:
-                hidden[
-                    _window(track.xyxy * np.tile(np.divide(FLOW_GRID, observation.size), 2), FLOW_GRID)
-                ] = False
+                hidden[boxes.flow_cells(track.xyxy, observation.size)] = False
             flow = flow * ~hidden[..., None]
         sightings = observation.sightings
         if sightings is not None:
             sightings = sightings[
-                [mask[_window(each[:4], observation.size)].mean() < _MOSTLY for each in sightings]
+                [mask[boxes.window(each[:4], observation.size)].mean() < _MOSTLY for each in sightings]
             ]
         return replace(observation, tracks=tuple(real), flow=flow, sightings=sightings)
 
@@ -68,8 +66,3 @@ def _filled(zones: list[Zone], size: tuple[int, int]) -> Image:
     for zone in zones:
         cv2.fillPoly(mask, [(np.array(zone.points) * size).astype(np.int32)], 1)
     return cv2.dilate(mask, np.ones((2, 2), np.uint8), anchor=(0, 0)) > 0
-
-
-def _window(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
-    left, top, right, bottom = boxes.clipped(xyxy, (size[0] - 1, size[1] - 1)).astype(int)
-    return slice(top, bottom + 1), slice(left, right + 1)

@@ -144,9 +144,6 @@ class Camera(_Section):
     def zones_of(self, name_or_kind: str) -> list[Zone]:
         return [zone for zone in self.zones if name_or_kind in (zone.name, zone.kind)]
 
-    def lines_of(self, name_or_kind: str) -> list[Line]:
-        return [line for line in self.lines if name_or_kind in (line.name, line.kind)]
-
 
 class Site(_Section):
     format: Literal[1] = 1
