@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from rig import Rig, find_program
 
 from betimes.synthetic.demo import write_video
 
@@ -43,3 +44,21 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def servers(rig):
+    for program in ("mediamtx", "mosquitto"):
+        require(find_program(program), f"needs {program} on the path")
+    return rig
+
+
+@pytest.fixture(scope="session")
+def real_fall(data):
+    return data / "falls/le2i/coffee-02.mp4"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from acting import FALL, act, alerts_of, confirmed, selection_of, story, walkers
 
-from betimes.pipeline import Pipeline
+from betimes.pipeline import Pipeline, Recording
 
 VICTIM = [(0, 9, 5), (10, 12, 5)]
 SNATCHES = {
@@ -142,7 +142,7 @@ def test_feet_on_the_pictures_edge_are_in_a_zone_drawn_to_it():
 @pytest.mark.parametrize(("started", "alerts"), [("2026-03-02T12:00", 0), ("2026-03-07T06:00", 3), (None, 3)])
 def test_hours(started, alerts):
     selection = selection_of(GATE + '[cameras.behaviours.trespass]\nhours = "Mon-Fri 18:00-07:00"')
-    pipeline = Pipeline("s", selection, started and datetime.fromisoformat(started))
+    pipeline = Pipeline("s", selection, Recording(started and datetime.fromisoformat(started)).clock)
     assert sum(len(pipeline.step(seen).alerts) for seen in walkers(ACROSS)) == alerts
 
 

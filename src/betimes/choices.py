@@ -5,13 +5,23 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from betimes.behaviours.judge import Selection
+from betimes.behaviours.model import Model
 from betimes.files import read_text
 from betimes.library import Library, load_model
 from betimes.perception.factory import Perception
 from betimes.perception.mot import is_track_file
+from betimes.site.address import is_address
 from betimes.site.reading import parse_site, unknown
 from betimes.site.settings import Camera
 from betimes.types import BetimesError
+
+
+def checked_library(settings: str, file: Path, model: Model | None, fall: Model | None = None) -> Library:
+    site, mistakes = parse_site(settings)
+    library = Library(model, site, fall)
+    if mistakes := [*mistakes, *library.mistakes()]:
+        raise BetimesError(*(f"{file}: {mistake}" for mistake in mistakes))
+    return library
 
 
 class Choices:
@@ -23,10 +33,8 @@ class Choices:
         camera: str | None = None,
         use_detector: bool = True,
     ) -> None:
-        site, mistakes = parse_site(read_text(config)) if config else (None, [])
-        self.library = Library(load_model(model) if model else None, site)
-        if config and (mistakes := [*mistakes, *self.library.mistakes()]):
-            raise BetimesError(*(f"{config}: {mistake}" for mistake in mistakes))
+        own = load_model(model) if model else None
+        self.library = checked_library(read_text(config), config, own) if config else Library(own)
         self.cameras, self._detect = self.library.site.cameras, detect
         self._use_detector = use_detector
         self.folder = config.parent if config else Path()
@@ -58,9 +66,9 @@ class Choices:
     def _camera_of(self, source: str) -> Camera:
         """Never a guess among several: the wrong one's privacy masks would hide nothing."""
         if len(self.cameras) < 2:
-            return self.cameras[0] if self.cameras else Camera()
+            return self.cameras[0] if self.cameras else Camera(privacy=self.library.site.privacy)
         file = Path(source).resolve()
-        for camera in self.cameras:
+        for camera in (camera for camera in self.cameras if not is_address(camera.source)):
             own = (self.folder / camera.source).resolve()
             if camera.source and (own in (file, *file.parents) or fnmatch(str(file), str(own))):
                 return camera

@@ -15,9 +15,10 @@ from betimes.behaviours.rules.matching import CompiledRule
 from betimes.behaviours.scorer import Scorer
 from betimes.cues.sets import PERCEPTION_OF
 from betimes.files import read_text
+from betimes.site.fields import plain_name
 from betimes.site.hours import Hours
 from betimes.site.reading import parse_site, unknown
-from betimes.site.settings import Behaviour, Camera, Site, plain_name
+from betimes.site.settings import Behaviour, Camera, Site
 from betimes.types import BetimesError
 
 DEFAULT_KINDS = ("fall", "assault", "snatch", "scatter")
@@ -48,10 +49,15 @@ def _shipped_site() -> Site:
 class Library:
     """Every kind that could run. A user's action or rule stands in for a shipped one of its name."""
 
-    def __init__(self, model: Model | None = None, site: Site | None = None) -> None:
+    def __init__(
+        self, model: Model | None = None, site: Site | None = None, fall: Model | None = None
+    ) -> None:
+        """`fall` replaces the shipped fall model, without becoming one of the user's own kinds."""
         self.site, self.own = site or Site(), model.labels if model else []
         self.perception = model.perception if model else "pose"
-        models = [shipped_model("fall"), shipped_model("assault")] if self.perception == "pose" else []
+        models = (
+            [fall or shipped_model("fall"), shipped_model("assault")] if self.perception == "pose" else []
+        )
         self._tables = [table for each in models if each.labels[0] not in self.own for table in each.tables]
         self._tables += model.tables if model else []
         self._actions = {action.label: action for table in self._tables for action in table.actions}
@@ -82,7 +88,7 @@ class Library:
     def mistakes(self) -> Iterator[str]:
         """Those in the site's rules and cameras that its form alone does not show."""
         yield from _repeats("rule", [rule.name for rule in self.site.rules])
-        yield from _repeats("camera", [camera.name for camera in self.site.cameras])
+        yield from _repeats("camera", [plain_name(camera.name) for camera in self.site.cameras])
         for rule in self.site.rules:
             compiled = self._compiled[rule.name]
             yield from (f"rule {rule.name!r}: {mistake}" for mistake in compiled.mistakes)
@@ -98,6 +104,7 @@ class Library:
             yield f"these rules name each other in a circle: {', '.join(error.args[1][1:])}"
             return
         yield from self._setting_mistakes(self.site.behaviours)
+        yield from self._routing_mistakes()
         for camera in self.site.cameras:
             problems = [self._problem(kind, camera) for kind in camera.detect]
             problems += _repeats(
@@ -158,6 +165,17 @@ class Library:
                     f"behaviours, {kind}: {mistake}"
                     for mistake in CompiledRule(rule, self.kinds, given).mistakes
                 )
+
+    def _routing_mistakes(self) -> Iterator[str]:
+        yield from _repeats("output", [output.name for output in self.site.outputs])
+        cameras = [plain_name(camera.name) for camera in self.site.cameras]
+        for output in self.site.outputs:
+            for what, given, names in (
+                ("camera", output.cameras, cameras),
+                ("kind", output.kinds, self.kinds),
+            ):
+                for name in sorted(set(given).difference(names)):
+                    yield f"output {output.name!r}: {unknown(what, name, names)}"
 
     def _scorers(self, needed: Sequence[str]) -> Iterator[Scorer]:
         for table in self._tables:

@@ -3,17 +3,18 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
-from betimes.behaviours.judge import CueSource, Judge, Selection
+from betimes.behaviours.judge import Clock, CueSource, Judge, Selection
 from betimes.cues.stream import Subject
 from betimes.perception.factory import Perception
 from betimes.perception.masks import Masks
 from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
-from betimes.types import Frame, InputError, Observation, Step
+from betimes.site.address import is_address
+from betimes.types import BetimesError, Frame, InputError, Observation, Step
 from betimes.video.reader import VIDEO_SUFFIXES, VideoFile, find_videos
 
 _CANVAS_GREY = 90
@@ -24,12 +25,15 @@ class Pipeline:
         self,
         source: str,
         selection: Selection,
-        started: datetime | None = None,
+        clock: Clock | None = None,
         cues: Mapping[str, CueSource] | None = None,
+        identity: str | None = None,
     ) -> None:
-        self._identity = Path(source).resolve()
+        """Incidents' ids come from `identity`, which is the source's path unless given."""
+        self._identity = identity or Path(source).resolve()
         self.masks = Masks(selection.camera)
-        self._judge = Judge(selection, source, self._incident_id, started, cues)
+        self._judge = Judge(selection, source, self._incident_id, clock, cues)
+        self.incidents = self._judge.incidents
         self._last: Observation | None = None
 
     def step(self, observation: Observation) -> Step:
@@ -67,9 +71,16 @@ class Recording:
     rate: float | None = None  # of a track file
     size: tuple[int, int] | None = None
 
+    @property
+    def clock(self) -> Clock | None:
+        started = self.started
+        return (lambda time: started + timedelta(seconds=time)) if started else None
+
 
 def find_sources(path: str, recording: Recording) -> list[str]:
     """A folder's text files are taken for tracks only when a frame rate is given for them."""
+    if is_address(path):
+        raise BetimesError("scan reads files; for a camera's address, use `betimes watch`")
     return find_videos(path, VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES)
 
 
@@ -77,7 +88,7 @@ class Scan:
     """One file through the pipeline. What was seen of a damaged one is decided before its error is raised."""
 
     def __init__(self, name: str, selection: Selection, perception: Perception, recording: Recording) -> None:
-        self._pipeline, self._perception = Pipeline(name, selection, recording.started), perception
+        self._pipeline, self._perception = Pipeline(name, selection, recording.clock), perception
         self._file = (
             TrackFile(name, recording.rate, recording.size) if is_track_file(name) else VideoFile(name)
         )

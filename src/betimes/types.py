@@ -1,6 +1,7 @@
 """The values that pass from one stage of the pipeline to the next."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import numpy as np
@@ -67,6 +68,20 @@ class Observation:
 
 
 @dataclass(frozen=True)
+class Spot:
+    """Where an incident is, in a picture of some size."""
+
+    size: tuple[int, int]
+    xyxy: tuple[float, float, float, float]
+    stature: float  # the person's standing height, in pixels
+
+    def within(self, size: tuple[int, int]) -> "Spot":
+        across, down = size[0] / self.size[0], size[1] / self.size[1]
+        left, top, right, bottom = self.xyxy
+        return Spot(size, (left * across, top * down, right * across, bottom * down), self.stature * down)
+
+
+@dataclass(frozen=True)
 class Alert:
     """One step in the life of an incident."""
 
@@ -80,6 +95,7 @@ class Alert:
     why: str
     reason: str | None = None  # why it ended
     at_end: bool = False  # decided because the input ran out
+    utc: float | None = None  # of a live alert: when the deciding frame arrived, in Unix time
 
     @property
     def outcome(self) -> str:
@@ -100,7 +116,12 @@ class Alert:
             "why": self.why,
             **({"reason": self.reason} if self.reason else {}),
             **({"at_end": True} if self.at_end else {}),
+            **({"utc": iso_time(self.utc)} if self.utc else {}),
         }
+
+
+def iso_time(unix_time: float) -> str:
+    return datetime.fromtimestamp(unix_time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """How incidents other than falls go on, and end."""
 
+import numpy as np
+
 from betimes import boxes
 from betimes.cues.stream import SCENE, Subject
-from betimes.types import Observation
+from betimes.types import Observation, Spot
 
 
 class WhileSeen:
@@ -11,8 +13,8 @@ class WhileSeen:
     _PAUSE_SECONDS = 1.5
     has_aftermath = False
 
-    def __init__(self, subject: Subject, observation: Observation) -> None:
-        self.subject, self._active_at = subject, observation.time
+    def __init__(self, subject: Subject, observation: Observation, spot: Spot | None) -> None:
+        self.subject, self._active_at, self.spot = subject, observation.time, spot
 
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         if is_active:
@@ -32,9 +34,9 @@ class AtSpot(WhileSeen):
 
     _PAUSE_SECONDS = 5.0
 
-    def __init__(self, subject: Subject, observation: Observation) -> None:
-        super().__init__(subject, observation)
-        self._spot = next((track.xyxy for track in observation.tracks if track.id == subject), None)
+    def __init__(self, subject: Subject, observation: Observation, spot: Spot | None) -> None:
+        super().__init__(subject, observation, spot)
+        self._spot = np.array(spot.xyxy) if spot else None
 
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         if (spot := self._spot) is not None:

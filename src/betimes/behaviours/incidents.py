@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from betimes.cues.body import Body
 from betimes.cues.stream import FORGET_SECONDS, SCENE, Subject
-from betimes.types import Alert, Observation, Stage
+from betimes.types import Alert, Observation, Spot, Stage
 
 _PATIENCE_SECONDS = 3.0  # from the last sign that it has begun, until it is withdrawn
+_UNSEEN: Subject = -2  # whoever an incident concerned, before track ids began again
 _REARM_SECONDS = 0.3
 _LOST_SECONDS = 0.5
 _SURE_START, _TOO_SOON_SECONDS = 0.75, 1.5  # a start this clear stands, if the input ends this soon after it
@@ -56,6 +58,9 @@ class Course(Protocol):
 
     subject: Subject  # it may pass to another track
     has_aftermath: bool  # it is confirmed by what follows it, which a file may not show
+
+    @property
+    def spot(self) -> Spot | None: ...
 
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         """A reason and a why, for as long as the incident looks over."""
@@ -138,7 +143,7 @@ class Incidents:
     kind: str
     early: Trigger
     confirmed: Trigger
-    new_course: Callable[[Subject, Observation], Course]
+    new_course: Callable[[Subject, Observation, Spot | None], Course]
     new_id: Callable[[str, float, Subject], str]
     _watches: dict[Subject, _Watch] = field(default_factory=dict)
     _open: dict[str, _Incident] = field(default_factory=dict)
@@ -172,6 +177,20 @@ class Incidents:
                 alerts.append(self._end(incident, time, "input ended", "still open when the input ended"))
         return alerts
 
+    def spots(self) -> dict[str, Spot | None]:
+        return {incident.id: incident.course.spot for incident in self._open.values()}
+
+    def resume(self, incident_id: str, spot: Spot | None, nobody: Observation) -> None:
+        """Carry on with a confirmed incident whose people are no longer known by their ids."""
+        course = self.new_course(_UNSEEN if spot else SCENE, nobody, spot and spot.within(nobody.size))
+        watch = _Watch(_Gate(self.early), _Gate(self.confirmed), NO_EVIDENCE)
+        self._open[incident_id] = _Incident(
+            incident_id, course, watch, nobody.time, NO_EVIDENCE.early, (), is_confirmed=True
+        )
+
+    def forget(self, incident_id: str) -> None:
+        self._open.pop(incident_id, None)
+
     def _decide_at_end(self, incident: _Incident, time: float) -> Alert:
         if incident.watch.confirmed.is_above:
             return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
@@ -196,7 +215,7 @@ class Incidents:
 
     def _begin(self, subject: Subject, watch: _Watch, observation: Observation) -> Alert:
         time = observation.time
-        course = self.new_course(subject, observation)
+        course = self.new_course(subject, observation, _spot_of(subject, observation))
         incident_id = self.new_id(self.kind, time, subject)
         incident = _Incident(incident_id, course, watch, time, watch.evidence.early, watch.evidence.others)
         self._open[incident.id], watch.is_armed = incident, False
@@ -250,7 +269,13 @@ class Incidents:
         reason: str | None = None,
         at_end: bool = False,
     ) -> Alert:
-        tracks = tuple(track for track in (incident.course.subject, *incident.others) if track != SCENE)
+        tracks = tuple(track for track in (incident.course.subject, *incident.others) if track >= 0)
         return Alert(
             incident.id, self.source, self.kind, stage, time, tracks, membership, why, reason, at_end
         )
+
+
+def _spot_of(subject: Subject, observation: Observation) -> Spot | None:
+    for body in (Body.of(track) for track in observation.tracks if track.id == subject):
+        return Spot(observation.size, (body.left, body.top, body.right, body.bottom), body.apparent_stature)
+    return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Protocol
 
 from betimes.behaviours.courses import AtSpot, WhileSeen
@@ -16,9 +16,11 @@ from betimes.cues.stream import SCENE, CueStream, Measurement, Subject
 from betimes.cues.world import World
 from betimes.site.hours import Hours
 from betimes.site.settings import Camera
-from betimes.types import Alert, Observation, PerceptionName, Reading, Step
+from betimes.types import Alert, Observation, PerceptionName, Reading, Spot, Step
 
-_COURSES: dict[str, Callable[[Subject, Observation], Course]] = {
+Clock = Callable[[float], datetime]  # from a frame's time to the local time
+
+_COURSES: dict[str, Callable[[Subject, Observation, Spot | None], Course]] = {
     "until-up": UntilUp,
     "while-seen": WhileSeen,
     "at-spot": AtSpot,
@@ -58,11 +60,11 @@ class Judge:
         selection: Selection,
         source: str,
         new_id: Callable[[str, float, Subject], str],
-        started: datetime | None = None,
+        clock: Clock | None = None,
         cues: Mapping[str, CueSource] | None = None,
     ) -> None:
-        """`started` is the local time of the first frame; `cues` holds any sets already measured."""
-        self._kinds, self._started = selection.kinds, started
+        """`cues` holds any sets already measured."""
+        self._kinds, self._clock = selection.kinds, clock
         self._tables, self._rules = (
             list(map(TableRunner, selection.scorers)),
             list(map(RuleRunner, selection.rules)),
@@ -72,14 +74,14 @@ class Judge:
         )
         self._cues = {name: (cues or {}).get(name) or CueStream(CUE_SETS[name]) for name in needed}
         self._world = World(selection.camera) if selection.rules or selection.camera.zones else None
-        self._incidents = [
-            Incidents(source, name, kind.early, kind.confirmed, _COURSES[kind.lasts], new_id)
+        self.incidents = {
+            name: Incidents(source, name, kind.early, kind.confirmed, _COURSES[kind.lasts], new_id)
             for name, kind in selection.kinds.items()
-        ]
+        }
 
     def update(self, observation: Observation) -> Step:
         step, evidence = Step(observation), self._evidence(observation)
-        for incidents in self._incidents:
+        for incidents in self.incidents.values():
             of_kind = evidence[incidents.kind]
             step.readings.extend(
                 Reading(
@@ -98,7 +100,7 @@ class Judge:
         return step
 
     def finish(self, time: float) -> list[Alert]:
-        return [alert for incidents in self._incidents for alert in incidents.finish(time)]
+        return [alert for incidents in self.incidents.values() for alert in incidents.finish(time)]
 
     def _evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
         measurements = {name: stream.update(observation) for name, stream in self._cues.items()}
@@ -121,11 +123,7 @@ class Judge:
 
     def _is_on(self, kind: str, time: float) -> bool:
         hours = self._kinds[kind].hours
-        return (
-            not hours
-            or not self._started
-            or any(self._started + timedelta(seconds=time) in each for each in hours)
-        )
+        return not hours or not self._clock or any(self._clock(time) in each for each in hours)
 
 
 def _stronger(first: dict[Subject, Evidence], second: dict[Subject, Evidence]) -> dict[Subject, Evidence]:

@@ -7,7 +7,7 @@ import numpy as np
 from betimes import boxes
 from betimes.cues.body import Body, tilt
 from betimes.cues.stream import Subject
-from betimes.types import Observation, Track
+from betimes.types import Observation, Spot, Track
 
 _UP_SECONDS = 1.0
 # In standing heights.
@@ -18,16 +18,20 @@ _UP_TILT = 40  # degrees
 class UntilUp:
     has_aftermath = True
 
-    def __init__(self, subject: Subject, observation: Observation) -> None:
-        self.subject = subject
-        track = next(track for track in observation.tracks if track.id == subject)
-        self._stature = Body.of(track).apparent_stature
-        self._spot = self._last_box = track.xyxy  # where they lay lowest, and were last seen
+    def __init__(self, subject: Subject, observation: Observation, spot: Spot | None) -> None:
+        assert spot, "only a person can fall"
+        self.subject, self._size, self._stature = subject, spot.size, spot.stature
+        self._spot = self._last_box = np.array(spot.xyxy)  # where they lay lowest, and were last seen
         self._lowest_hips = math.nan
         self._up_since: float | None = None
         self._pieces: set[int] = set()  # a body on the floor may be seen as several
         # People who cannot be them, and where each was last.
-        self._others = {other.id: other.xyxy for other in observation.tracks if other is not track}
+        self._others = {other.id: other.xyxy for other in observation.tracks if other.id != subject}
+
+    @property
+    def spot(self) -> Spot:
+        left, top, right, bottom = self._last_box.tolist()
+        return Spot(self._size, (left, top, right, bottom), self._stature)
 
     def covers(self, subject: Subject) -> bool:
         return subject == self.subject or subject in self._pieces

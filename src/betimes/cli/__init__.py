@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from betimes.cli import service
 from betimes.cli.options import (
     Actors,
     CameraName,
@@ -28,6 +29,7 @@ from betimes.cli.options import (
     Preset,
     Relabel,
     SceneModelFile,
+    StoreFolder,
     Structure,
 )
 from betimes.types import BetimesError, InputError
@@ -70,6 +72,7 @@ def scan(
     out: Annotated[
         Path | None, typer.Option(help="A folder for the alerts, annotated videos and a report.")
     ] = None,
+    store: StoreFolder = None,
     no_detector: NoDetector = False,
 ) -> None:
     """Find events in recordings."""
@@ -77,7 +80,7 @@ def scan(
     from betimes.cli.scan import run_scan, typed_recording
 
     choices = Choices(config, model, detect.split(","), camera, not no_detector)
-    raise typer.Exit(run_scan(paths, choices, typed_recording(start, fps, size), as_json, out))
+    raise typer.Exit(run_scan(paths, choices, typed_recording(start, fps, size), as_json, out, store))
 
 
 @app.command()
@@ -219,12 +222,19 @@ def scene_evaluate(
     raise typer.Exit(run_scene_evaluate(labels, model, cross_validate, (alpha, beta, gamma), as_json))
 
 
+app.add_typer(service.app)
+
+
 def _require_one_source_of_model(model: Path | None, cross_validate: bool) -> None:
     if model and cross_validate:
         raise BetimesError("give --model or --cross-validate, not both")
 
 
 def main() -> None:
+    if any("://" in argument for argument in sys.argv):
+        from setproctitle import setproctitle
+
+        setproctitle(" ".join(["betimes", *sys.argv[1:2]]))  # an address may hold a password
     from betimes.cli.terminal import NoticeHandler, complain
 
     logging.getLogger("betimes").addHandler(NoticeHandler())

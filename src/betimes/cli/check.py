@@ -1,6 +1,5 @@
 """`betimes check`."""
 
-import re
 from pathlib import Path
 
 import cv2
@@ -8,8 +7,10 @@ import numpy as np
 
 from betimes.choices import Choices
 from betimes.cli.terminal import complain, say
+from betimes.files import safe_name
 from betimes.perception.masks import Masks
 from betimes.report.drawing import Annotator
+from betimes.site.address import is_address
 from betimes.site.settings import Camera
 from betimes.types import Frame, InputError, Observation, Step
 from betimes.video.reader import PICTURE_SUFFIXES, VIDEO_SUFFIXES, VideoFile, find_videos, read_picture
@@ -36,9 +37,10 @@ def run_check(
         drawn = Annotator(camera).draw(
             frame, Step(Observation(0.0, (frame.image.shape[1], len(frame.image)), ()))
         )
-        name = re.sub(r"[^\w-]+", "-", camera.name)
         out.mkdir(parents=True, exist_ok=True)
-        (picture := out / f"{number}-{name}.png").write_bytes(cv2.imencode(".png", drawn)[1].tobytes())
+        (picture := out / f"{number}-{safe_name(camera.name)}.png").write_bytes(
+            cv2.imencode(".png", drawn)[1].tobytes()
+        )
         say(f"  zones drawn{' on grey (give --frame for footage)' if image is None else ''}: {picture}")
     say(f"{config}: no mistakes.")
     return int(failed)
@@ -46,6 +48,8 @@ def run_check(
 
 def _own_footage(folder: Path, camera: Camera) -> Path:
     """Its source may be a file, a folder or a pattern."""
+    if is_address(camera.source):
+        return folder
     source = folder / camera.source
     pattern = source / "*" if source.is_dir() else source
     found = [source] if source.is_file() else sorted(pattern.parent.glob(pattern.name))

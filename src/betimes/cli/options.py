@@ -46,3 +46,4 @@ Implication = Annotated[
 Structure = Annotated[
     str | None, typer.Option(metavar="harsh|mean|de-baets-kerre|k7|k9", show_default="mean")
 ]
+StoreFolder = Annotated[Path | None, typer.Option("--store", help="The folder of the incident store.")]

@@ -2,19 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
 from betimes.choices import Choices
-from betimes.cli.terminal import ProgressBar, complain, notice, say, show_table
+from betimes.cli.terminal import STAGE_STYLES, ProgressBar, complain, notice, say, show_table
 from betimes.pipeline import Recording, Scan, find_sources
 from betimes.report.scan import ScanReport
+from betimes.service.archive import Archive
 from betimes.synthetic.demo import write_video
-from betimes.types import Alert, BetimesError, InputError
-
-_STYLES = {"early": "yellow", "confirmed": "bold red"}
+from betimes.types import Alert, BetimesError, Frame, InputError, Step
 
 
 def run_demo(out: Path) -> int:
@@ -36,9 +35,14 @@ def typed_recording(start: str | None, fps: float | None, size: str | None) -> R
 
 
 def run_scan(
-    paths: Sequence[str], choices: Choices, recording: Recording, as_json: bool, out: Path | None
+    paths: Sequence[str],
+    choices: Choices,
+    recording: Recording,
+    as_json: bool,
+    out: Path | None,
+    store: Path | None = None,
 ) -> int:
-    scanner = _Scanner(paths, choices, recording, out)
+    scanner = _Scanner(paths, choices, recording, out, store)
     alerts: list[Alert] = []
     try:
         for alert in scanner.scan():
@@ -57,7 +61,12 @@ def run_scan(
 
 class _Scanner:
     def __init__(
-        self, paths: Sequence[str], choices: Choices, recording: Recording, out: Path | None
+        self,
+        paths: Sequence[str],
+        choices: Choices,
+        recording: Recording,
+        out: Path | None,
+        store: Path | None,
     ) -> None:
         """A wrong setting stops it here, before anything is scanned or written."""
         names, failures = [], {}
@@ -75,6 +84,7 @@ class _Scanner:
             )
         self._perception, self._recording = choices.perception_for(names), recording
         self.report = ScanReport(out) if out else None
+        self._archive = Archive(store, choices.library.site.store) if store else None
         self.scanned = self.failed = 0
         for path, failure in failures.items():
             self._fail(path, failure)
@@ -85,11 +95,11 @@ class _Scanner:
                 try:
                     scan = Scan(name, selection, self._perception, self._recording)
                     progress.begin(f"{number}/{len(self._selections)} {Path(name).name}", scan.duration)
-                    steps = (
-                        self.report.record(name, scan, selection.thresholds, selection.camera)
-                        if self.report
-                        else scan
-                    )
+                    steps: Iterable[tuple[Frame, Step]] = scan
+                    if self.report:
+                        steps = self.report.record(name, steps, selection.thresholds, selection.camera)
+                    if self._archive:
+                        steps = self._archive.record(steps, selection, self._recording.started)
                     for frame, step in steps:
                         progress.reach(frame.time)
                         yield from step.alerts
@@ -113,7 +123,7 @@ def _show(alerts: Sequence[Alert], scanned: int) -> None:
         ]
         say(source, "bold")
         show_table(
-            ["Time", "Kind", "Stage", "Who", "Degree", "Why"], rows, [_STYLES.get(a.stage) for a in own]
+            ["Time", "Kind", "Stage", "Who", "Degree", "Why"], rows, [STAGE_STYLES.get(a.stage) for a in own]
         )
         say()
     confirmed = sum(alert.stage == "confirmed" for alert in alerts)

@@ -13,6 +13,7 @@ from rich.table import Table
 _results = Console(markup=False, emoji=False, highlight=False)
 _notices = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _PIPE_WIDTH = 160
+STAGE_STYLES = {"early": "yellow", "confirmed": "bold red"}
 
 
 def _printable(text: object) -> str:
@@ -78,4 +79,5 @@ class ProgressBar(Progress):
 
 class NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        notice(record.getMessage())
+        for line in self.format(record).splitlines():
+            notice(line)

@@ -15,6 +15,7 @@ SCENE: Subject = -1  # stands in for a person, in what concerns the whole view
 
 _REFRESH_SECONDS = 0.2  # a body that is only carried over is still somewhere
 FORGET_SECONDS = 3.0
+GAP_SECONDS = 1.0  # without a frame: nobody knows how a body got from before it to after it
 SILENT = " "  # as a cue's words: it counts, but is a condition rather than a reason worth telling
 _PAIR_REACH = 2.0  # body lengths
 
@@ -93,9 +94,13 @@ class CueStream:
     def __init__(self, cue_set: CueSet) -> None:
         self._set = cue_set
         self._latest: dict[Subject, Measurement] = {}
+        self._time = -np.inf
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:
         time = observation.time
+        if time - self._time > GAP_SECONDS + 1e-6:
+            self._latest = {}
+        self._time = time
         self._latest = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}
         measured = {
             track.id: self._of_person(observation, track) for track in observation.tracks if self._set.actors

@@ -88,7 +88,7 @@ def fit_columns(
     chunks = np.array_split(values, len(values) // 2000 + 1)
     r = np.concatenate([partitions(chunk).astype(np.float32) for chunk in chunks])
     bases, penalties, floors = zip(
-        *(_shape(cue, len(terms[cue.name]), smoothness) for cue in cues), strict=True
+        *(shape_of(cue, len(terms[cue.name]), smoothness) for cue in cues), strict=True
     )
     basis, penalty = csr_array(block_diag(*bases)), csr_array(block_diag(*penalties))
     centre = (weights.sum(axis=1) @ r) / weights.sum()  # centred rows converge much sooner
@@ -120,7 +120,7 @@ def fit_columns(
     )
 
 
-def _shape(cue: Cue, count: int, smoothness: float) -> tuple[Floats, Floats, Floats]:
+def shape_of(cue: Cue, count: int, smoothness: float) -> tuple[Floats, Floats, Floats]:
     """For one cue: free values to coefficients, the penalty on those, and the free values' floors."""
     steps = np.diff(np.eye(count + 1)[:count], axis=0)
     unknown_from_mean = np.append(np.full(count, -1 / count), 1)

@@ -132,7 +132,7 @@ def _example(
     observations: list[Observation], everyone: list[Series], spans: Sequence[Span | None]
 ) -> FallExample:
     """With no `observations`, it has no altered copies."""
-    runs = _fallers(everyone, spans) if spans else [_Run(series) for series in everyone]
+    runs = fallers(everyone, spans) if spans else [_Run(series) for series in everyone]
     followed = [Followed(FALL, run.series.subject, fastest) for run in runs for _, fastest, _ in run.falls]
     if not observations:
         return FallExample(followed, runs, [])
@@ -157,7 +157,7 @@ def _example(
     return FallExample(followed, [replace(run, weight=1 / _COPIES_WEIGHT) for run in runs], altered)
 
 
-def _fallers(everyone: list[Series], spans: Sequence[Span | None]) -> list[_Run]:
+def fallers(everyone: list[Series], spans: Sequence[Span | None]) -> list[_Run]:
     """Sets mark a fall's onset differently, so each is anchored on the fastest drop in its span."""
     runs = [_Run(series) for series in everyone]
     for span in spans if everyone else ():

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from betimes.files import read_text
 from betimes.learning.label_studio import read_tasks
+from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
-from betimes.site.settings import plain_name
 from betimes.types import BetimesError
 from betimes.video.reader import VIDEO_SUFFIXES, find_videos
 

@@ -19,8 +19,8 @@ from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Followed, Recipe
 from betimes.learning.series import RecordedCues
 from betimes.learning.thesis import ThesisRecipe
+from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
-from betimes.site.settings import plain_name
 from betimes.types import BetimesError, PerceptionName
 
 _LEAST_OTHER_SECONDS = 2.0

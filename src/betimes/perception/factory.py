@@ -6,14 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import cv2
+import numpy as np
 import pooch
 
 from betimes.perception import weights
 from betimes.site.settings import Zone
 from betimes.types import Frame, Observation, PerceptionName
+
+if TYPE_CHECKING:
+    from betimes.perception.detectors import ObjectDetector, PoseDetector
+    from betimes.perception.pose import PoseEstimator
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +55,26 @@ class Perception:
             from betimes.perception.silhouette import SilhouetteTracker
 
             return SilhouetteTracker()
-        from betimes.perception.detectors import ObjectDetector, PoseDetector
-        from betimes.perception.pose import PoseEstimator
         from betimes.perception.tracker import PeopleTracker
 
+        return PeopleTracker(*self._estimators())
+
+    def _estimators(self) -> tuple["ObjectDetector | PoseDetector", "PoseEstimator"]:
+        from betimes.perception.detectors import ObjectDetector, PoseDetector
+        from betimes.perception.pose import PoseEstimator
+
         landmarks, detector = self.networks
-        detect = ObjectDetector(detector) if self.detects_objects else PoseDetector(detector)
-        return PeopleTracker(detect, PoseEstimator(landmarks))
+        return (ObjectDetector if self.detects_objects else PoseDetector)(detector), PoseEstimator(landmarks)
+
+    def warm_up(self) -> None:
+        """Compile the networks now, which would otherwise stall the first sight of a person."""
+        if self.networks:
+            from betimes.perception.pose import Crop
+
+            detect, pose = self._estimators()
+            blank = np.zeros((64, 64, 3), np.uint8)
+            detect(blank)
+            pose(blank, Crop.around(np.array([0.0, 0, 64, 64]), 0))
 
     def fingerprint(self, video: Path, blanked: Sequence[Zone] = ()) -> str:
         """Changes whenever the observations of this video might."""

@@ -20,6 +20,11 @@ class Masks:
         self._drawn: dict[tuple[bool, tuple[int, int]], Image] = {}
         self._outside_for: dict[int, tuple[float, float]] = {}  # by track: when last seen, seconds outside
 
+    @property
+    def hidden(self) -> Image | None:
+        """A coarse map of the privacy masks."""
+        return self._mask(True, (128, 96)) if self._private else None
+
     def blank(self, frame: Frame) -> Frame:
         if not self._private:
             return frame

@@ -28,6 +28,7 @@ _SMALLEST_SIDE, _LARGEST_SIDE = 640, 1280
 _PLACE_COLOURS = {"restricted": (60, 60, 220), "rest": (90, 160, 40), "loitering": (0, 140, 230)}
 _WORTH_SHOWING = 0.2
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+NO_PIXELS = np.full((1, 1, 3), 70, np.uint8)
 
 
 class Annotator:
@@ -37,14 +38,16 @@ class Annotator:
         self._camera = camera or Camera()
         self._open: dict[str, Alert] = {}
 
-    def draw(self, frame: Frame, step: Step) -> Image:
+    def draw(self, frame: Frame, step: Step, caption: str | None = None) -> Image:
+        """The frame may be a smaller copy of the one observed."""
         for alert in step.alerts:
             self._open[alert.id] = alert
             if alert.stage == "ended":
                 del self._open[alert.id]
-        longer = max(frame.image.shape[:2])
-        scale = min(max(longer, _SMALLEST_SIDE), _LARGEST_SIDE) / longer
-        image = cv2.resize(frame.image, None, fx=scale, fy=scale)
+        size = step.observation.size
+        scale = min(max(*frame.image.shape[:2], _SMALLEST_SIDE), _LARGEST_SIDE) / max(size)
+        pixels = frame.image if self._camera.privacy == "picture" else NO_PIXELS
+        image = cv2.resize(pixels, [max(round(side * scale), 1) for side in size])
         _draw_places(image, self._camera)
         for track in step.observation.tracks:
             stages = [alert.stage for alert in self._open.values() if track.id in alert.tracks]
@@ -62,7 +65,7 @@ class Annotator:
             _write(image, label, (left, max(top - 22, 0)), _PAPER)
         for row, alert in enumerate(self._open.values()):
             _write(image, f"{alert.kind} {alert.stage}: {alert.why}", (0, 22 * row), _COLOURS[alert.stage])
-        _write(image, f"{frame.time:.2f} s", (0, len(image) - 22), _PAPER)
+        _write(image, caption or f"{frame.time:.2f} s", (0, len(image) - 22), _PAPER)
         return image
 
 
@@ -101,3 +104,7 @@ def _write(image: Image, text: str, corner: tuple[int, int], background: tuple[i
     left, top = min(corner[0], image.shape[1] - width), corner[1]
     cv2.rectangle(image, (left, top), (left + width, top + 21), background, cv2.FILLED)
     cv2.putText(image, text, (left + 5, top + 16), _FONT, 0.5 * shrink, _INK, 1, cv2.LINE_AA)
+
+
+def as_jpeg(image: Image) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import jinja2
 
+from betimes.report.drawing import as_jpeg
 from betimes.types import Image
 
 _TEMPLATES = jinja2.Environment(
@@ -25,5 +26,4 @@ def write_page(file: Path, template: str, **values: object) -> None:
 def inline_picture(image: Image, width: int = 480) -> str:
     scale = width / image.shape[1]
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
+    return "data:image/jpeg;base64," + base64.b64encode(as_jpeg(small)).decode()

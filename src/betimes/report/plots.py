@@ -1,9 +1,11 @@
 """Line plots as inline SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from betimes.types import Alert, Step
 
 _LEFT, _TOP, _HEIGHT = 46, 16, 170
 _TICK_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 300, 600, 3600]
@@ -42,3 +44,15 @@ class Plot:
         low, high = self.x_range
         step = next((step for step in _TICK_STEPS if (high - low) / step <= self.width / 70), high - low)
         return [round(float(tick), 1) for tick in np.arange(np.ceil(low / step) * step, high + 1e-6, step)]
+
+
+def curve_of(alert: Alert, steps: Iterable[Step]) -> list[tuple[float, float, float]]:
+    """The time, and the early and confirmed memberships, of whomever an alert concerns."""
+    curve = []
+    for step in steps:
+        of_kind = [reading for reading in step.readings if reading.kind == alert.kind]
+        if theirs := [r for r in of_kind if not alert.tracks or {*r.tracks[:1]} <= {*alert.tracks}]:
+            curve.append(
+                (step.observation.time, max(r.early for r in theirs), max(r.confirmed for r in theirs))
+            )
+    return curve

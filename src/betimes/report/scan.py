@@ -10,7 +10,7 @@ from pathlib import Path
 
 from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
-from betimes.report.plots import Line, Plot
+from betimes.report.plots import Line, Plot, curve_of
 from betimes.site.settings import Camera
 from betimes.types import Alert, Frame, InputError, Step
 from betimes.video.reader import ANNOTATED_SUFFIX
@@ -38,12 +38,7 @@ class _Story:
         return len(self.alerts) == 1
 
     def trace(self, step: Step) -> None:
-        latest = self.alerts[-1]
-        readings = [r for r in step.readings if r.kind == latest.kind and {*r.tracks[:1]} <= {*latest.tracks}]
-        if readings := readings or [r for r in step.readings if r.kind == latest.kind and not latest.tracks]:
-            self.curve.append(
-                (step.observation.time, max(r.early for r in readings), max(r.confirmed for r in readings))
-            )
+        self.curve += curve_of(self.alerts[-1], [step])
 
     def plot(self) -> Plot:
         lines = [

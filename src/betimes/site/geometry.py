@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from betimes.site.settings import Point
+from betimes.site.fields import Point
 
 
 def in_pixels(points: Sequence[Point], size: tuple[int, int]) -> list[complex]:

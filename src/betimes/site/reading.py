@@ -107,6 +107,7 @@ def _keys_at(place: Place) -> list[str]:
     section: type[BaseModel] = Site
     for key in place:
         if isinstance(key, str):
-            (section,) = get_args(section.model_fields[key].annotation)
+            annotation = section.model_fields[key].annotation
+            (section,) = get_args(annotation) or (annotation,)
     keys = [field.alias or name for name, field in section.model_fields.items()]
     return [*keys, *ONE_STEP_KEYS] if section is Rule else keys

@@ -1,53 +1,31 @@
 """What a settings file may hold. Points are shares of the picture's width and height, from its top left."""
 
-import unicodedata
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from betimes.site.hours import Hours
+from betimes.site.fields import (
+    Degree,
+    Name,
+    Names,
+    Point,
+    Seconds,
+    Secret,
+    Section,
+    WeeklyHours,
+    listed,
+    plain,
+)
+from betimes.site.service import Console, Health, Output, Storage
 
-
-def plain_name(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split()).lower()
-
-
-def _plain(value: Any) -> Any:
-    return plain_name(value) if isinstance(value, str) else value
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-def _on_the_picture(share: float) -> float:
-    if not 0 <= share <= 1:
-        raise ValueError(f"{share:g} is not between 0 and 1; divide pixels by the picture's width or height")
-    return share
-
-
-def _readable_hours(text: str) -> str:
-    Hours.parse(text)
-    return text
-
-
-Name = Annotated[str, BeforeValidator(_plain), Field(min_length=1)]
-Degree = Annotated[float, Field(ge=0, le=1)]
-Seconds = Annotated[float, Field(ge=0, le=86_400)]
-Point = tuple[
-    Annotated[float, AfterValidator(_on_the_picture)], Annotated[float, AfterValidator(_on_the_picture)]
-]
 DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+Privacy = Annotated[Literal["picture", "skeleton"], BeforeValidator(plain)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
-
-
-class Zone(_Section):
+class Zone(Section):
     name: Name
     kind: Annotated[
-        Literal["restricted", "loitering", "rest", "ignore", "privacy", "plain"], BeforeValidator(_plain)
+        Literal["restricted", "loitering", "rest", "ignore", "privacy", "plain"], BeforeValidator(plain)
     ]
     points: list[Point] = Field(min_length=3)
 
@@ -67,11 +45,11 @@ class Zone(_Section):
         return self
 
 
-class Line(_Section):
+class Line(Section):
     name: Name
-    kind: Annotated[Literal["restricted", "plain"], BeforeValidator(_plain)] = "restricted"
+    kind: Annotated[Literal["restricted", "plain"], BeforeValidator(plain)] = "restricted"
     points: tuple[Point, Point]
-    direction: Annotated[Literal["both", "left", "right", "up", "down"], BeforeValidator(_plain)] = "both"
+    direction: Annotated[Literal["both", "left", "right", "up", "down"], BeforeValidator(plain)] = "both"
 
     @property
     def forbidden_side(self) -> int:
@@ -90,17 +68,17 @@ class Line(_Section):
         return self
 
 
-class Behaviour(_Section):
+class Behaviour(Section):
     """Any further key is one of that rule's own settings."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, float] = Field(init=False)
 
     sensitivity: Degree = 0.5
-    hours: Annotated[list[Annotated[str, AfterValidator(_readable_hours)]], BeforeValidator(_listed)] = []
+    hours: WeeklyHours = []
 
 
-class Step(_Section):
+class Step(Section):
     when: str
     say: str = ""
     seconds: Seconds = Field(default=0, alias="for")
@@ -109,9 +87,9 @@ class Step(_Section):
     required: bool = False
 
 
-class Rule(_Section):
+class Rule(Section):
     name: Name
-    roles: Annotated[list[str], BeforeValidator(_listed)] = Field(default=["person"], max_length=3)
+    roles: Annotated[list[str], BeforeValidator(listed)] = Field(default=["person"], max_length=3)
     steps: list[Step] = Field(min_length=1)
     early: str | None = None  # in place of a partial match
     early_at: Degree = 0.5
@@ -133,10 +111,14 @@ class Rule(_Section):
 ONE_STEP_KEYS = ("when", "say", "for")
 
 
-class Camera(_Section):
+class Camera(Section):
     name: Annotated[str, Field(min_length=1)] = "camera"
-    source: str = ""
-    detect: Annotated[list[Name], BeforeValidator(_listed)] = []
+    source: Annotated[Secret, BeforeValidator(lambda given: str(given) if type(given) is int else given)] = ""
+    username: Secret = ""
+    password: Secret = ""
+    frigate_name: str = ""
+    privacy: Privacy = "picture"
+    detect: Names = []
     zones: list[Zone] = []
     lines: list[Line] = []
     behaviours: dict[Name, Behaviour] = {}
@@ -145,11 +127,26 @@ class Camera(_Section):
         return [zone for zone in self.zones if name_or_kind in (zone.name, zone.kind)]
 
 
-class Site(_Section):
+class Site(Section):
     format: Literal[1] = 1
     cameras: list[Camera] = []
     behaviours: dict[Name, Behaviour] = {}
     rules: list[Rule] = []
+    privacy: Privacy = "picture"
+    outputs: list[Output] = []
+    store: Storage = Storage()
+    console: Console = Console()
+    health: Health = Health()
+
+    @model_validator(mode="after")
+    def _cameras_inherit_privacy(self) -> Self:
+        self.cameras[:] = [
+            camera
+            if "privacy" in camera.model_fields_set
+            else camera.model_copy(update={"privacy": self.privacy})
+            for camera in self.cameras
+        ]
+        return self
 
     def behaviour(self, camera: Camera, kind: str) -> Behaviour:
         """The camera's own settings, over the site's."""

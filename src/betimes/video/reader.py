@@ -1,6 +1,7 @@
 """Read a video file as upright, timestamped frames."""
 
 from collections.abc import Collection, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
@@ -48,6 +49,13 @@ def read_picture(path: Path) -> Image | None:
     if not content.size or (picture := cv2.imdecode(content, cv2.IMREAD_COLOR)) is None:
         raise InputError(f"{path}: missing, damaged or not a picture")
     return picture
+
+
+def upright(frame: av.VideoFrame, pixel_shape: Fraction | None) -> Image:
+    image = frame.to_ndarray(
+        format="bgr24", width=round(frame.width * (pixel_shape or 1)), height=frame.height
+    )
+    return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
 
 
 class VideoFile:
@@ -101,7 +109,7 @@ class VideoFile:
                     time = frame.time - origin
                 if frame.duration and frame.time_base:
                     shown_for = float(frame.duration * frame.time_base)
-                yield Frame(time, self._upright(frame))
+                yield Frame(time, upright(frame, self._stream.sample_aspect_ratio))
         except av.FFmpegError:
             raise self._error(f"truncated or damaged after {time or 0:.1f} s") from None
         if time is None:
@@ -121,11 +129,6 @@ class VideoFile:
             start = float((stream.start_time or 0) * (stream.time_base or 0))
             return hours * 3600 + minutes * 60 + seconds - start
         return None
-
-    def _upright(self, frame: av.VideoFrame) -> Image:
-        width = round(frame.width * (self._stream.sample_aspect_ratio or 1))
-        image = frame.to_ndarray(format="bgr24", width=width, height=frame.height)
-        return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
 
     def _error(self, cause: str) -> InputError:
         return InputError(f"{self.name}: {cause}")

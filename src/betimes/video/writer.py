@@ -14,10 +14,12 @@ _TICKS_PER_SECOND = 90_000
 class ClipWriter:
     """H.264 with the frames' own timestamps, at the size of the first frame."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, threads: int = 0) -> None:
+        """With `threads` at 0, the encoder chooses."""
         self._container = av.open(str(path.resolve()), "w", format="mp4", options={"movflags": "faststart"})
         self._stream = self._container.add_stream("libx264", options={"preset": "veryfast", "crf": "23"})
         self._stream.codec_context.time_base = Fraction(1, _TICKS_PER_SECOND)
+        self._stream.codec_context.thread_count = threads
         self._last_tick = -1
 
     def __enter__(self) -> Self:

@@ -12,8 +12,8 @@ from betimes.behaviours.rules.vocabulary import BODY_CUES, WORDS
 from betimes.cues.body import ramp
 from betimes.cues.stream import SCENE
 from betimes.fuzzy import FuzzyNumber
+from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
-from betimes.site.settings import plain_name
 
 _ARITHMETIC = {
     ast.Add: operator.add,

@@ -1,0 +1,58 @@
+"""`betimes learn`."""
+
+from collections.abc import Iterator
+
+from betimes.cli.terminal import complain, notice, say
+from betimes.cues.descent import DESCENT
+from betimes.learning.correction import FalseAlarm, correct
+from betimes.learning.falls import FALL
+from betimes.learning.references import shipped_references
+from betimes.learning.series import Series, measure
+from betimes.library import shipped_model
+from betimes.perception.storage import load_observations
+from betimes.service.records import TRACKS, Incident, Query
+from betimes.service.setup import Setup
+from betimes.service.store import Store
+from betimes.types import BetimesError
+
+
+def run_learn(setup: Setup) -> int:
+    if setup.model and FALL in setup.model.labels:
+        raise BetimesError("this corrects the shipped fall model; for your own, add the clips to its labels")
+    store = Store.existing(setup.store_folder)
+    marked = list(store.find(Query("false-alarm")))
+    alarms = [FalseAlarm(series, each.thresholds[1]) for each in marked for series in _cues_of(each, store)]
+    if skipped := len(marked) - len(alarms):
+        notice(
+            f"{skipped} of the marked incidents are not falls, or have no stored tracks, and teach nothing."
+        )
+    held = [incident for incident in store.find(Query("held")) if not incident.is_false_alarm]
+    falls = [*shipped_references(), *(series for each in held for series in _cues_of(each, store))]
+    result = correct(setup.lessons.model() or shipped_model(), alarms, falls)
+    if not result.alarms:
+        say("Nothing to learn: the model raises no fall that is marked as a false alarm.")
+        return 0
+    if result.lost or not result.silenced:
+        cost = f"lose {result.lost} of {result.falls}" if result.lost else "lose"
+        complain(
+            f"nothing was changed: silencing these would {cost} reference falls, which look too like them"
+        )
+        notice("Check the marks. Where people lie down on purpose, draw a rest zone instead.")
+        return 1
+    file = setup.lessons.add(result.model)
+    say(f"{result.silenced} of {result.alarms} false alarms silenced; {result.falls} reference falls kept.")
+    say(f"`watch` uses it from now on, and --undo takes it back: {file}")
+    return 0
+
+
+def run_undo(setup: Setup) -> int:
+    setup.lessons.undo()
+    say(f"Undone. Falls are judged with {setup.lessons.newest() or 'the shipped model'}.")
+    return 0
+
+
+def _cues_of(incident: Incident, store: Store) -> Iterator[Series]:
+    file, confirmation = store.path(incident.id, TRACKS), incident.confirmation
+    if incident.kind == FALL and confirmation and file.is_file():
+        everyone = measure(load_observations(file), DESCENT)
+        yield from (series for series in everyone if series.subject in confirmation.tracks[:1])

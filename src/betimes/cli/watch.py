@@ -1,0 +1,69 @@
+"""`betimes watch` and `betimes console`."""
+
+import json
+import signal
+import sys
+from datetime import datetime
+
+from betimes.cli.terminal import STAGE_STYLES, notice, say
+from betimes.service.console.access import token_of
+from betimes.service.console.server import serve
+from betimes.service.setup import Setup
+from betimes.service.store import Store
+from betimes.service.watch import Service
+from betimes.site.service import Output
+from betimes.types import Alert, BetimesError, InputError
+
+
+def run_watch(setup: Setup, port: int | None, as_json: bool) -> int:
+    if not setup.cameras:
+        raise BetimesError(f"{setup.settings_file} lists no camera; add [[cameras]] with a name and a source")
+    service = Service(setup, _print_json if as_json else _print_words)
+    for name, camera in service.cameras.items():
+        outputs = [_described(output) for output in setup.site.outputs if output.covers(name)]
+        privacy = ", as skeletons only" * (camera.selection.camera.privacy == "skeleton")
+        notice(f"{name} ({camera.feed.source}): watching for {', '.join(camera.selection.kinds)}{privacy}")
+        notice(f"  outputs: {'; '.join(outputs) or 'none, so alerts show only here and in the console'}")
+    if lesson := setup.lessons.newest():
+        notice(f"Falls are judged with what was learned here: {lesson}")
+    _run(service, port)
+    if damaged := [c.feed.problem for c in service.cameras.values() if c.feed.has_ended and c.feed.problem]:
+        raise InputError(*damaged)
+    return 0
+
+
+def run_console(setup: Setup, port: int | None) -> None:
+    Store.existing(setup.store_folder)
+    _run(Service(setup, _print_words, watches=False), port)
+
+
+def _run(service: Service, port: int | None) -> None:
+    address, folder = serve(service, port), service.store.folder
+    notice(f"Store: {folder}")
+    if sys.stderr.isatty():
+        notice(f"Console: {address}#token={token_of(folder)}")
+    else:  # a log
+        notice(f"Console: {address} (`betimes link` prints this with its token)")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: service.stop())
+    service.run()
+
+
+def _described(output: Output) -> str:
+    conditions = [
+        *output.kinds,
+        *output.hours,
+        *["with pictures"] * output.pictures,
+        *[f"if unanswered for {output.escalate_after:g} s"] * bool(output.escalate_after),
+    ]
+    return f"{output.name} ({', '.join([output.type, *conditions])})"
+
+
+def _print_json(alert: Alert) -> None:
+    print(json.dumps(alert.as_dict()), flush=True)
+
+
+def _print_words(alert: Alert) -> None:
+    moment = datetime.fromtimestamp(alert.utc or 0)
+    line = f"{moment:%Y-%m-%d %H:%M:%S} {alert.source}: {alert.kind} {alert.outcome}: {alert.why}"
+    say(line, STAGE_STYLES.get(alert.stage))

@@ -1,0 +1,1 @@
+"""Live cameras, the store, outputs and the web console."""

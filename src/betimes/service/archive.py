@@ -1,0 +1,49 @@
+"""Add a recording's incidents to a store. Nobody is notified of them."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+from betimes.behaviours.judge import Selection
+from betimes.service.recorder import Recorder
+from betimes.service.records import Incident
+from betimes.service.store import Store
+from betimes.site.service import Storage
+from betimes.types import BetimesError, Frame, Step
+
+
+class Archive:
+    def __init__(self, folder: Path, settings: Storage) -> None:
+        self._store, self._settings = Store(folder), settings
+
+    def record(
+        self, steps: Iterable[tuple[Frame, Step]], selection: Selection, started: datetime | None
+    ) -> Iterator[tuple[Frame, Step]]:
+        """Pass a source's steps through. An incident that is stored already keeps its marks."""
+        recorder, origin = Recorder(self._settings), started.timestamp() if started else time.time()
+        found: dict[str, Incident] = {}
+        try:
+            for frame, step in steps:
+                recorder.add(frame, step, selection.camera, origin + frame.time if started else None)
+                for alert in step.alerts:
+                    if alert.stage == "early" and not self._store.get(alert.id):
+                        found[alert.id] = Incident.begun(alert, selection, origin + alert.time)
+                    if incident := found.get(alert.id):
+                        incident.alerts.append(alert)
+                        if alert.stage == "confirmed":
+                            self._store.keep_snapshot(incident, recorder.picture() or b"")
+                self._keep_takes(recorder, frame.time, found)
+                yield frame, step
+        finally:
+            self._keep_takes(recorder, float("inf"), found)
+            for incident in (incident for incident in found.values() if not incident.is_open):
+                incident.is_settled = True
+                self._store.save(incident)
+        if found and (problem := self._store.problem):
+            raise BetimesError(f"{self._store.folder}: {problem}")
+
+    def _keep_takes(self, recorder: Recorder, time: float, found: dict[str, Incident]) -> None:
+        for take in recorder.takes(time):
+            if incident := found.get(take.alert.id):
+                incident.curve, incident.files = take.curve, incident.files | take.write(self._store)

@@ -1,0 +1,230 @@
+"""Run one live camera through the pipeline, in a thread of its own."""
+
+import logging
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+from betimes.behaviours.judge import Selection
+from betimes.perception.factory import Perception
+from betimes.pipeline import Pipeline
+from betimes.service.health import Sight
+from betimes.service.recorder import Recorder, Take
+from betimes.service.records import Incident
+from betimes.service.walk import WalkTest
+from betimes.site.settings import Site
+from betimes.types import Alert, Observation, Spot, Step
+from betimes.video.feed import Arrival, Feed
+
+log = logging.getLogger(__name__)
+
+AGE_BOUNDS = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0, 2.0, float("inf"))
+_IDLE_SECONDS = 2.0
+_SPOT_EVERY = 10.0
+_AFTER_FAULT_SECONDS = 2.0
+
+
+class Raised(NamedTuple):
+    alert: Alert
+    selection: Selection
+    spot: Spot | None
+    snapshot: bytes | None
+
+
+class Moved(NamedTuple):
+    incident_id: str
+    spot: Spot
+
+
+News = Raised | Moved | Take
+
+
+class LiveCamera:
+    def __init__(
+        self,
+        selection: Selection,
+        perception: Perception,
+        feed: Feed,
+        site: Site,
+        tell: Callable[[News], None],
+    ) -> None:
+        self.name, self.feed = selection.camera.name, feed
+        self.selection = selection  # another thread may replace it; it is taken up at the next frame
+        self.recorder, self.sight = Recorder(site.store), Sight(time.monotonic(), site.health.patience)
+        self.walk_test: WalkTest | None = None
+        self.analysed, self.faults, self.frame_age = 0, 0, 0.0
+        self.ages: Counter[float] = Counter()  # of analysed frames, by the next of `AGE_BOUNDS`
+        self.total_age = 0.0
+        self._perception, self._tell = perception, tell
+        self._running: Selection | None = None
+        self._pipeline = self._new_pipeline(selection)
+        self._last: Observation | None = None
+        self._spots: dict[str, Spot | None] = {}
+        self._spots_told_at = 0.0
+        self._closed: SimpleQueue[str] = SimpleQueue()
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def start(self, still_open: list[Incident]) -> None:
+        for incident in still_open:
+            self.recorder.open[incident.id], self._spots[incident.id] = incident.alerts[-1], incident.spot
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.feed.stop()
+
+    def wait(self, seconds: float) -> None:
+        self._thread.join(seconds)
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def forget(self, incident_id: str) -> None:
+        self._closed.put(incident_id)
+
+    @property
+    def has_frames(self) -> bool:
+        return self.sight.has_frames(time.monotonic())
+
+    @property
+    def problem(self) -> str | None:
+        if self.feed.has_ended and not self.feed.problem:
+            return None
+        flaw = self.sight.flaw(time.monotonic())
+        return f"{flaw} ({self.feed.problem})" if flaw and self.feed.problem else flaw
+
+    def as_dict(self) -> dict[str, Any]:
+        latest = self.recorder.latest if self.has_frames else None
+        readings = latest[0].step.readings if latest else []
+        behaviours = [
+            {
+                "kind": kind,
+                "early": round(max((r.early for r in readings if r.kind == kind), default=0.0), 3),
+                "confirmed": round(max((r.confirmed for r in readings if r.kind == kind), default=0.0), 3),
+                "thresholds": thresholds,
+            }
+            for kind, thresholds in self.selection.thresholds.items()
+        ]
+        return {
+            "name": self.name,
+            "problem": self.problem,
+            "ended": self.feed.has_ended,
+            "size": self._last and self._last.size,
+            "frames_per_second": round(self.sight.rate, 1) if latest else 0.0,
+            "frame_age": round(self.frame_age, 3),
+            "frames_skipped": self.feed.skipped,
+            "connections": self.feed.connections,
+            "people": len(latest[0].step.observation.tracks) if latest else 0,
+            "privacy": self.selection.camera.privacy,
+            "behaviours": behaviours,
+            "zones": [zone.model_dump() for zone in self.selection.camera.zones],
+            "walk_test": self.walk_test and self.walk_test.as_dict(),
+        }
+
+    def _run(self) -> None:
+        self.feed.start()
+        while not self._stopped.is_set() and not self.feed.has_ended:
+            try:
+                self._watch()
+            except Exception:  # start afresh; if it goes on failing, its health says so
+                log.exception("%s: analysis failed, and is starting again", self.name)
+                self.faults, self._running = self.faults + 1, None
+                self._stopped.wait(_AFTER_FAULT_SECONDS)
+        if self.feed.has_ended and not self._stopped.is_set() and (closing := self._pipeline.finish()):
+            self._report_unseen(closing.alerts)
+        for take in self.recorder.takes():
+            self._tell(take)
+
+    def _watch(self) -> None:
+        tracker = self._perception.new_tracker()
+        while not self._stopped.is_set() and not self.feed.has_ended:
+            arrival = self.feed.next(_IDLE_SECONDS)
+            while not self._closed.empty():
+                self.recorder.forget(closed := self._closed.get())
+                for incidents in self._pipeline.incidents.values():
+                    incidents.forget(closed)
+            if not arrival:
+                self._pass_time()
+            elif not self._last or arrival.frame.time > self._last.time:
+                size = arrival.frame.image.shape[1], arrival.frame.image.shape[0]
+                if self._running is not self.selection or not self._last or self._last.size != size:
+                    self._begin_again(Observation(arrival.frame.time, size, ()))
+                frame = self._pipeline.masks.blank(arrival.frame)
+                self._analysed(arrival._replace(frame=frame), self._pipeline.step(tracker.update(frame)))
+
+    def _analysed(self, arrival: Arrival, step: Step) -> None:
+        assert self._running
+        now, self._last = time.monotonic(), step.observation
+        self.analysed, self.frame_age = self.analysed + 1, now - arrival.at
+        utc = time.time() - self.frame_age
+        self.recorder.add(arrival.frame, step, self._running.camera, utc)
+        self._report(step.alerts, utc)
+        self.ages[next(bound for bound in AGE_BOUNDS if self.frame_age <= bound)] += 1
+        self.total_age += self.frame_age
+        self.sight.note(arrival.frame.image, now, self._pipeline.masks.hidden)
+        if self.walk_test:
+            self.walk_test.add(step.observation)
+
+    def _pass_time(self) -> None:
+        """With no picture, nobody is in view: what had begun is decided, and a fall stays open."""
+        if self._last and self._running and not self.feed.has_ended:
+            moment = self.feed.time_now() - _IDLE_SECONDS / 2
+            if moment > self._last.time:
+                self._last = Observation(moment, self._last.size, ())
+                self._report_unseen(self._pipeline.step(self._last).alerts)
+
+    def _begin_again(self, nobody: Observation) -> None:
+        """A new pipeline, after a change of settings or size, which takes over the confirmed incidents."""
+        self._running = self.selection
+        self._pipeline, endings = self._new_pipeline(self._running), []
+        for alert in self.recorder.open.values():
+            if alert.stage == "confirmed" and alert.kind in self._pipeline.incidents:
+                self._pipeline.incidents[alert.kind].resume(alert.id, self._spots.get(alert.id), nobody)
+            else:
+                endings.append(interrupted(alert, nobody.time))
+        self._report_unseen(endings)
+
+    def _new_pipeline(self, selection: Selection) -> Pipeline:
+        return Pipeline(self.name, selection, lambda _: datetime.now(), identity=uuid.uuid4().hex)
+
+    def _report_unseen(self, alerts: list[Alert]) -> None:
+        self.recorder.note(alerts)
+        self._report(alerts, time.time())
+
+    def _report(self, alerts: list[Alert], utc: float) -> None:
+        self._spots = {
+            id: spot for each in self._pipeline.incidents.values() for id, spot in each.spots().items()
+        }
+        for alert in alerts:
+            snapshot = self.recorder.picture() if alert.stage == "confirmed" else None
+            self._tell(
+                Raised(
+                    replace(alert, utc=utc),
+                    self._running or self.selection,
+                    self._spots.get(alert.id),
+                    snapshot,
+                )
+            )
+        if abs(utc - self._spots_told_at) > _SPOT_EVERY:
+            self._spots_told_at = utc
+            for incident_id, spot in self._spots.items():
+                if spot:
+                    self._tell(Moved(incident_id, spot))
+        for take in self.recorder.takes(self._last.time) if self._last else ():
+            self._tell(take)
+
+
+def interrupted(alert: Alert, time: float) -> Alert:
+    """The ending of an incident that cannot be followed any further."""
+    reason = "withdrawn" if alert.stage == "early" else "no longer watched"
+    return replace(
+        alert, stage="ended", time=time, reason=reason, why="watching was interrupted", at_end=False
+    )

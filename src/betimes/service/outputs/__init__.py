@@ -1,0 +1,1 @@
+"""Each way for a message to leave the machine."""

@@ -1,0 +1,45 @@
+"""Incidents on Frigate's timeline, as its manual events."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import quote
+
+from betimes.service.outputs.sender import WEB, Sender, request, trusted_certificates
+from betimes.service.records import Message
+from betimes.site.address import Address
+from betimes.site.service import Output
+
+_SECONDS = 30  # an event left open would keep Frigate recording if its end were lost
+
+
+class Frigate(Sender):
+    unwanted = frozenset(
+        {"incident.early", "incident.acknowledged", "incident.ended", "trouble.began", "trouble.ended"}
+    )
+
+    def __init__(self, output: Output, folder: Path, names: Mapping[str, str]) -> None:
+        """`names`: Frigate's name for each camera."""
+        self._address = Address.parse(output.url, WEB, output.username, output.password)
+        self._certificates, self._names = trusted_certificates(output, folder), names
+
+    def send(self, message: Message, picture: bytes | None) -> None:
+        api, headers = self._address.url().rstrip("/").removesuffix("/api") + "/api", {}
+        if self._address.username:
+            login = {"user": self._address.username, "password": self._address.passwords[0]}
+            cookies = request("POST", f"{api}/login", json=login, verify=self._certificates).cookies
+            headers["cookie"] = "; ".join(f"{cookie.name}={cookie.value}" for cookie in cookies)
+        data = message.data
+        camera, label = (
+            quote(part, safe="") for part in (self._names.get(data["source"], data["source"]), data["kind"])
+        )
+        # Frigate dates an event by its arrival, so a late one must say when it really was.
+        moment = datetime.fromisoformat(data["utc"]).astimezone()
+        event = {"sub_label": f"Betimes {moment:%H:%M:%S}", "duration": _SECONDS, "include_recording": True}
+        request(
+            "POST",
+            f"{api}/events/{camera}/{label}/create",
+            json=event,
+            headers=headers,
+            verify=self._certificates,
+        )

@@ -1,0 +1,129 @@
+"""From a settings file, or one camera's address, to all that the service needs. It starts nothing."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import platformdirs
+
+from betimes.behaviours.judge import Selection
+from betimes.choices import checked_library
+from betimes.files import read_text, safe_name
+from betimes.library import Library, load_model
+from betimes.service import database
+from betimes.service.lessons import Lessons
+from betimes.service.outputs.sender import WEB, Sender
+from betimes.service.records import Incident
+from betimes.site.address import Address, is_address
+from betimes.site.service import Output
+from betimes.site.settings import Camera
+from betimes.types import BetimesError
+from betimes.video.sources import STREAM_SCHEMES, Source, open_source
+
+Made = TypeVar("Made")
+
+
+class Setup:
+    def __init__(
+        self, target: str, store: Path | None = None, model: Path | None = None, detect: Sequence[str] = ()
+    ) -> None:
+        """`target` is a settings file, a source, or a store's folder."""
+        self.model, self._detect = load_model(model) if model else None, detect
+        is_settings = not is_address(target) and target.lower().endswith(".toml")
+        is_store = not is_address(target) and (Path(target) / database.FILE_NAME).is_file()
+        self._only = None if is_settings or is_store else _camera_at(target)
+        if is_settings:
+            self.settings_file, self.folder = Path(target), Path(target).parent
+            own = (
+                self.checked(read_text(self.settings_file)).site.store.folder or f"{Path(target).stem}-store"
+            )
+            self.store_folder = store or self.folder / Path(own).expanduser()
+        else:
+            self.store_folder = store or (_default_store(self._only) if self._only else Path(target))
+            self.settings_file, self.folder = self.store_folder / "site.toml", Path()
+        self.lessons = Lessons(self.store_folder)
+        self.site = self.checked(self.settings_text()).site
+        self.cameras = self.cameras_of(self.site.cameras)
+
+    def settings_text(self) -> str:
+        return read_text(self.settings_file) if self.settings_file.exists() else ""
+
+    def checked(self, settings: str) -> Library:
+        return checked_library(settings, self.settings_file, self.model)
+
+    def cameras_of(self, listed: list[Camera]) -> list[Camera]:
+        """A camera given by its address keeps the zones that were drawn for it."""
+        if not (only := self._only):
+            return listed
+        stored = next((camera for camera in listed if camera.name == only.name), None)
+        return [
+            (stored or Camera(name=only.name, privacy=self.site.privacy)).model_copy(
+                update={"source": only.source}
+            )
+        ]
+
+    def selection(self, camera: Camera) -> Selection:
+        library = Library(self.model, self.site, self.lessons.model())
+        return _told_of(f"camera {camera.name!r}", lambda: library.select(camera, self._detect))
+
+    def source(self, camera: Camera) -> Source:
+        return _told_of(
+            f"camera {camera.name!r}",
+            lambda: open_source(camera.source, self.folder, camera.username, camera.password),
+        )
+
+    def sender(self, output: Output) -> Sender:
+        return _told_of(f"output {output.name!r}", lambda: self._sender(output))
+
+    def heartbeat(self) -> Address | None:
+        url = self.site.health.heartbeat
+        return _told_of("heartbeat", lambda: Address.parse(url, WEB)) if url else None
+
+    def first_camera_of(self, output: Output) -> str:
+        return next((camera.name for camera in self.cameras if output.covers(camera.name)), "camera")
+
+    def may_show(self, incident: Incident) -> bool:
+        """Not the pixels that a camera stored before it was set to skeletons."""
+        privacy = next((c.privacy for c in self.cameras if c.name == incident.source), self.site.privacy)
+        return privacy == "picture" or not incident.has_pixels
+
+    def _sender(self, output: Output) -> Sender:
+        # Imported here, so that only the libraries of the outputs in use are loaded.
+        if output.type == "mqtt":
+            from betimes.service.outputs.mqtt import Mqtt
+
+            return Mqtt(output, self.folder)
+        if output.type == "apprise":
+            from betimes.service.outputs.people import People
+
+            return People(output)
+        from betimes.service.outputs.frigate import Frigate
+        from betimes.service.outputs.webhook import Webhook
+
+        names = {camera.name: camera.frigate_name or camera.name for camera in self.cameras}
+        return (
+            Webhook(output, self.folder) if output.type == "webhook" else Frigate(output, self.folder, names)
+        )
+
+
+def _told_of(what: str, make: Callable[[], Made]) -> Made:
+    try:
+        return make()
+    except BetimesError as error:
+        raise type(error)(f"{what}: {error}") from None
+
+
+def _camera_at(source: str) -> Camera:
+    if is_address(source):
+        return Camera(name=Address.parse(source, STREAM_SCHEMES).hostname, source=source)
+    open_source(source, Path())
+    return Camera(name=f"webcam {source}" if source.isdigit() else source, source=source)
+
+
+def _default_store(camera: Camera) -> Path:
+    """One for each source, which a change of password keeps."""
+    source = camera.source
+    place = Address.parse(source, STREAM_SCHEMES).url() if is_address(source) else str(Path(source).resolve())
+    mark = hashlib.sha256(ascii(source if source.isdigit() else place).encode()).hexdigest()[:8]
+    return platformdirs.user_data_path("betimes") / f"{safe_name(Path(camera.name).name)}-{mark}"

@@ -1,0 +1,55 @@
+"""Write the zones that people draw into their settings file, keeping all else in it as it was."""
+
+import threading
+from collections.abc import Callable, MutableSequence
+from typing import Any
+
+import tomlkit
+
+from betimes.files import write_text
+from betimes.service.camera import LiveCamera
+from betimes.service.setup import Setup
+from betimes.site.fields import plain_name
+from betimes.site.settings import Camera, Zone
+from betimes.types import BetimesError
+
+_editing = threading.Lock()
+
+
+def add_zone(setup: Setup, camera: LiveCamera, zone: Zone) -> None:
+    points = [[round(x, 3), round(y, 3)] for x, y in zone.points]
+    _edit(setup, camera, lambda zones: [*zones, {"name": zone.name, "kind": zone.kind, "points": points}])
+
+
+def remove_zone(setup: Setup, camera: LiveCamera, name: str) -> None:
+    if not any(zone.name == plain_name(name) for zone in camera.selection.camera.zones):
+        raise BetimesError(f"there is no zone named {name!r}")
+    _edit(
+        setup, camera, lambda zones: [zone for zone in zones if plain_name(zone["name"]) != plain_name(name)]
+    )
+
+
+def _edit(setup: Setup, camera: LiveCamera, change: Callable[[list[Any]], list[Any]]) -> None:
+    with _editing:
+        setup.checked(text := setup.settings_text())  # it may have been edited since the start
+        document = tomlkit.parse(text)
+        entry = _entry(document, camera.name)
+        if zones := change(list(entry.get("zones", []))):
+            entry["zones"] = zones
+        else:
+            entry.pop("zones", None)
+        text = tomlkit.dumps(document)
+        (saved,) = (each for each in setup.checked(text).site.cameras if each.name == camera.name)
+        selection = setup.selection(camera.selection.camera.model_copy(update={"zones": saved.zones}))
+        try:
+            write_text(setup.settings_file, text)
+        except OSError as error:
+            raise BetimesError(f"{setup.settings_file.name} cannot be written: {error.strerror}") from None
+        camera.selection = selection
+
+
+def _entry(document: tomlkit.TOMLDocument, name: str) -> Any:
+    cameras: MutableSequence[Any] = document.setdefault("cameras", tomlkit.aot())
+    if not any(entry.get("name", Camera().name) == name for entry in cameras):
+        cameras.append({"name": name})
+    return next(entry for entry in cameras if entry.get("name", Camera().name) == name)
