@@ -1,0 +1,97 @@
+"""Measure `betimes watch` over RTSP: python benchmarks/live.py latency|overload|memory FALL_VIDEO [MINUTES]
+
+The video should start with someone upright and end with them on the floor. Played backwards, they get up.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+from rig import Rig, Scene, images_of
+
+
+class Bench:
+    def __init__(self, rig: Rig, video: Path, cameras: int) -> None:
+        self.fall = images_of(video)
+        server, broker = rig.mediamtx(), rig.mosquitto()
+        self.scenes, self.subscriber = [Scene(self.fall[0]) for _ in range(cameras)], rig.subscriber(broker)
+        settings = f'[[outputs]]\ntype = "mqtt"\nurl = "mqtt://127.0.0.1:{broker.port}"\n'
+        for number, scene in enumerate(self.scenes):
+            rig.publish(server, f"c{number}", scene)
+            settings += (
+                f'[[cameras]]\nname = "c{number}"\nsource = "rtsp://127.0.0.1:{server.port}/c{number}"\n'
+            )
+        self.watcher = rig.watch(rig.settings(settings))
+        self.watcher.wait_until_watching()
+        self.process = psutil.Process(self.watcher.process.pid)
+
+    def keep_falling(self, scenes: list[Scene], seconds: float, rest: float = 0.0) -> None:
+        end, resting = time.monotonic() + seconds, [self.fall[0]] * round(25 * rest)
+        while time.monotonic() < end:
+            for scene in (scene for scene in scenes if scene.is_still):
+                scene.play([*self.fall, *self.fall[::-1], *resting])
+            time.sleep(0.2)
+
+    def samples(self) -> Counter[tuple[str, str | None]]:
+        totals: Counter[tuple[str, str | None]] = Counter()
+        for family in text_string_to_metric_families(self.watcher.request("GET", "metrics").text):
+            for sample in family.samples:
+                totals[sample.name.removeprefix("betimes_"), sample.labels.get("le")] += round(sample.value)
+        return totals
+
+
+def latency(rig: Rig, video: Path, minutes: float = 4) -> dict[str, object]:
+    """From the deciding frame's arrival to the subscriber, for every alert of two busy cameras."""
+    bench = Bench(rig, video, 2)
+    bench.keep_falling(bench.scenes, 60 * minutes)
+    events = [event for stage in ("early", "confirmed", "ended") for event in bench.subscriber.events(stage)]
+    delays = [event.at - datetime.fromisoformat(event.json["utc"]).timestamp() for event in events]
+    median, p95, most = np.quantile(delays, [0.5, 0.95, 1]).round(3).tolist()
+    return {"alerts": len(delays), "median": median, "p95": p95, "most": most, "p95_to_target": p95 / 0.25}
+
+
+def overload(rig: Rig, video: Path, minutes: float = 1) -> dict[str, object]:
+    """Six busy cameras on one core."""
+    bench = Bench(rig, video, 6)
+    for thread in bench.process.threads():
+        psutil.Process(thread.id).cpu_affinity(bench.process.cpu_affinity()[:1])
+    before = bench.samples()
+    bench.keep_falling(bench.scenes, 60 * minutes)
+    counts = bench.samples() - before
+    analysed, skipped = counts["frames_analysed_total", None], counts["frames_skipped_total", None]
+    return {
+        "share_skipped": round(skipped / (analysed + skipped), 3),
+        "analysed": analysed,
+        **{f"under_{age}_s": counts["frame_age_seconds_bucket", age] for age in ("0.5", "1.0")},
+        "falls_confirmed": len(bench.subscriber.events("confirmed")),
+    }
+
+
+def memory(rig: Rig, video: Path, minutes: float = 30) -> dict[str, object]:
+    """Four cameras: on three, someone keeps falling and getting up; on one, they fall and lie still."""
+    bench, megabytes = Bench(rig, video, 4), []
+    bench.scenes[0].play(bench.fall)
+    for _ in range(round(minutes * 6)):
+        bench.keep_falling(bench.scenes[1:], 10, rest=90)
+        megabytes.append(bench.process.memory_info().rss / 1e6)
+    sixths = [round(float(np.median(part))) for part in np.array_split(megabytes, 6)]
+    still = [alert["stage"] for alert in bench.watcher.alerts() if alert["source"] == "c0"]
+    return {
+        "megabytes_by_sixth": sixths,
+        "last_to_second": round(sixths[-1] / sixths[1], 3),
+        "falls_confirmed": len(bench.subscriber.events("confirmed")),
+        "alerts_of_the_one_lying_still": still,
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:
+        measure = {"latency": latency, "overload": overload, "memory": memory}[sys.argv[1]]
+        print(json.dumps(measure(rig, Path(sys.argv[2]), *map(float, sys.argv[3:]))))
