@@ -145,7 +145,10 @@ def test_a_camera_that_fails_is_told_of_and_touches_no_other(rig, fall):
     watcher = rig.watch(
         rig.settings(f"""
         health = {{ patience = 3, heartbeat = "http://{pulse.host}/ping", heartbeat_every = 1 }}
-        cameras = [{{ name = "a", source = "http://{sound.host}/" }}, {{ name = "b", source = "http://{failing.host}/" }}]
+        cameras = [
+            {{ name = "a", source = "http://{sound.host}/" }},
+            {{ name = "b", source = "http://{failing.host}/" }},
+        ]
         outputs = [{{ type = "webhook", url = "http://{hook.host}/", secret = "{SECRET}" }}]
     """)
     )

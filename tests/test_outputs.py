@@ -12,12 +12,13 @@ from betimes.types import BetimesError
 def test_one_command_tests_every_output(servers, cli):
     broker = servers.mosquitto()
     subscriber, (hook, phone, frigate) = servers.subscriber(broker), (servers.receiver() for _ in range(3))
+    nowhere = f"http://127.0.0.1:{free_port()}/hunter2"
     settings = servers.settings(f"""
         cameras = [{{ name = "Front/door", frigate_name = "front_door" }}]
         outputs = [
             {{ type = "mqtt", url = "mqtt://127.0.0.1:{broker.port}", hours = "mon 03:00-03:01" }},
             {{ type = "webhook", url = "http://{hook.host}/", secret = "{SECRET}", pictures = true }},
-            {{ type = "webhook", name = "dead", url = "http://127.0.0.1:{free_port()}/hunter2", secret = "{SECRET}" }},
+            {{ type = "webhook", name = "dead", url = "{nowhere}", secret = "{SECRET}" }},
             {{ type = "apprise", url = "json://{phone.host}/", escalate_after = 60 }},
             {{ type = "frigate", url = "http://me:p@ss@{frigate.host}/" }},
         ]
