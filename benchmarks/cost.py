@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 
-from betimes.video.reader import VideoFile, find_videos
+from betimes.video.finding import find_videos
+from betimes.video.reader import VideoFile
 
 DECODE = """
 import sys, av

@@ -5,7 +5,8 @@ import pytest
 from acting import write_clip
 
 from betimes.types import Frame, InputError
-from betimes.video.reader import VideoFile, find_videos
+from betimes.video.finding import find_videos
+from betimes.video.reader import VideoFile
 from betimes.video.writer import ClipWriter
 
 

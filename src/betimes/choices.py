@@ -6,7 +6,7 @@ from pathlib import Path
 
 from betimes.behaviours.judge import Selection
 from betimes.behaviours.model import Model
-from betimes.files import read_text
+from betimes.files import read_text, typed_path
 from betimes.library import Library, load_model
 from betimes.perception.factory import Perception
 from betimes.perception.mot import is_track_file
@@ -69,7 +69,7 @@ class Choices:
             return self.cameras[0] if self.cameras else Camera(privacy=self.library.site.privacy)
         file = Path(source).resolve()
         for camera in (camera for camera in self.cameras if not is_address(camera.source)):
-            own = (self.folder / camera.source).resolve()
+            own = typed_path(self.folder, camera.source).resolve()
             if camera.source and (own in (file, *file.parents) or fnmatch(str(file), str(own))):
                 return camera
         names = ", ".join(camera.name for camera in self.cameras)

@@ -3,18 +3,36 @@
 import hashlib
 import re
 import shutil
+import unicodedata
 from pathlib import Path
 
+from betimes import limits
 from betimes.types import BetimesError
 
 
 def read_text(file: Path) -> str:
     try:
+        if file.stat().st_size > limits.TEXT_BYTES:
+            raise BetimesError(f"{file}: over the limit of {limits.TEXT_BYTES // 10**6} MB for a text file")
         return file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise BetimesError(f"{file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BetimesError(f"{file}: not UTF-8 text; save it as UTF-8") from None
+
+
+def typed_path(folder: Path, text: str) -> Path:
+    """As Windows would find it: with either slash, in any letter case, however accents are encoded."""
+
+    def key(name: str) -> str:
+        return unicodedata.normalize("NFC", name).casefold()
+
+    path = folder
+    for part in Path(text.replace("\\", "/")).parts:
+        is_missing = not (path / part).exists() and path.is_dir()
+        alike = [each for each in path.iterdir() if key(each.name) == key(part)] if is_missing else []
+        path = alike[0] if len(alike) == 1 else path / part
+    return path
 
 
 def require_replaceable_by_model(file: Path) -> None:

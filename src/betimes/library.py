@@ -61,7 +61,8 @@ class Library:
         self._tables = [table for each in models if each.labels[0] not in self.own for table in each.tables]
         self._tables += model.tables if model else []
         self._actions = {action.label: action for table in self._tables for action in table.actions}
-        self._rules = {rule.name: rule for rule in [*_shipped_site().rules, *self.site.rules]}
+        shipped = [rule for rule in _shipped_site().rules if models or rule.name not in self.own]
+        self._rules = {rule.name: rule for rule in [*shipped, *self.site.rules]}
         self.kinds = list(dict.fromkeys([*DEFAULT_KINDS, *self._actions, *self._rules]))
 
     def select(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from betimes import limits
 from betimes.behaviours.judge import Clock, CueSource, Judge, Selection
 from betimes.cues.stream import Subject
 from betimes.perception.factory import Perception
@@ -15,7 +16,8 @@ from betimes.perception.masks import Masks
 from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
 from betimes.site.address import is_address
 from betimes.types import BetimesError, Frame, InputError, Observation, Step
-from betimes.video.reader import VIDEO_SUFFIXES, VideoFile, find_videos
+from betimes.video.finding import VIDEO_SUFFIXES, find_videos
+from betimes.video.reader import open_video
 
 _CANVAS_GREY = 90
 
@@ -33,7 +35,7 @@ class Pipeline:
         self._identity = identity or Path(source).resolve()
         self.masks = Masks(selection.camera)
         self._judge = Judge(selection, source, self._incident_id, clock, cues)
-        self.incidents = self._judge.incidents
+        self.incidents, self.close = self._judge.incidents, self._judge.close
         self._last: Observation | None = None
 
     def step(self, observation: Observation) -> Step:
@@ -68,7 +70,7 @@ class Recording:
     """What a file does not say of itself."""
 
     started: datetime | None = None  # local time
-    rate: float | None = None  # of a track file
+    rate: float | None = None  # of whatever has no timestamps
     size: tuple[int, int] | None = None
 
     @property
@@ -90,9 +92,11 @@ class Scan:
     def __init__(self, name: str, selection: Selection, perception: Perception, recording: Recording) -> None:
         self._pipeline, self._perception = Pipeline(name, selection, recording.clock), perception
         self._file = (
-            TrackFile(name, recording.rate, recording.size) if is_track_file(name) else VideoFile(name)
+            TrackFile(name, recording.rate, recording.size)
+            if is_track_file(name)
+            else open_video(name, recording.rate)
         )
-        self.duration = self._file.duration
+        self._name, self.duration = name, self._file.duration
         if (
             isinstance(self._file, TrackFile)
             and not self._file.size
@@ -106,6 +110,8 @@ class Scan:
         damage = None
         try:
             for frame, observation in self._observe():
+                if problem := limits.overcrowded(len(observation.tracks)):
+                    raise InputError(f"{self._name}: at {frame.time:.1f} s, {problem}")
                 yield frame, self._pipeline.step(observation)
         except InputError as error:
             damage = error

@@ -52,6 +52,7 @@ class Track:
     # From silhouette perception alone:
     parts: Floats | None = None  # (3, 4): the boxes of the head, the torso with the arms, and the legs
     outline: Image | None = None  # (48, 48) booleans: the silhouette, stretched to fill `xyxy`
+    is_sure: bool = True  # False if no detector has lately agreed that it is a person
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ class Observation:
     sightings: Floats | None = (
         None  # (n, 5): box and score of all that the detector took for people, if it ran
     )
+    furniture: Floats | None = None  # (n, 4): the boxes of the beds and sofas known, if the detector ran
+    is_new_view: bool = False  # a cut, a knock or a light switch: nothing before it explains this frame
+    view: tuple[int, int, int, int] | None = None  # the picture inside any black borders
+
+    @property
+    def edges(self) -> tuple[int, int, int, int]:
+        return self.view or (0, 0, *self.size)
 
 
 @dataclass(frozen=True)

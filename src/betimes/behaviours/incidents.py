@@ -178,7 +178,8 @@ class Incidents:
         return alerts
 
     def spots(self) -> dict[str, Spot | None]:
-        return {incident.id: incident.course.spot for incident in self._open.values()}
+        """Of those that are confirmed."""
+        return {each.id: each.course.spot for each in self._open.values() if each.is_confirmed}
 
     def resume(self, incident_id: str, spot: Spot | None, nobody: Observation) -> None:
         """Carry on with a confirmed incident whose people are no longer known by their ids."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+import numpy as np
+
 from betimes.behaviours.courses import AtSpot, WhileSeen
 from betimes.behaviours.incidents import NO_EVIDENCE, Course, Evidence, Incidents, Trigger
 from betimes.behaviours.learned import TableRunner
@@ -74,6 +76,8 @@ class Judge:
         )
         self._cues = {name: (cues or {}).get(name) or CueStream(CUE_SETS[name]) for name in needed}
         self._world = World(selection.camera) if selection.rules or selection.camera.zones else None
+        actions = [action for scorer in selection.scorers for action in scorer.table.actions]
+        self._ways_down = {action.label for action in actions if action.lasts == "until-up"}
         self.incidents = {
             name: Incidents(source, name, kind.early, kind.confirmed, _COURSES[kind.lasts], new_id)
             for name, kind in selection.kinds.items()
@@ -102,6 +106,13 @@ class Judge:
     def finish(self, time: float) -> list[Alert]:
         return [alert for incidents in self.incidents.values() for alert in incidents.finish(time)]
 
+    def close(self, incident_id: str) -> None:
+        """A person has closed it, so it ends with no alert, and is not found again while it lasts."""
+        for kind, incidents in self.incidents.items():
+            if self._world and kind in self._ways_down and (spot := incidents.spots().get(incident_id)):
+                self._world.floor.excuse(np.array(spot.xyxy))
+            incidents.forget(incident_id)
+
     def _evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
         measurements = {name: stream.update(observation) for name, stream in self._cues.items()}
         evidence: dict[str, dict[Subject, Evidence]] = {}
@@ -111,9 +122,12 @@ class Judge:
         if not self._world:
             return evidence
         self._world.update(observation)
-        for person, mover in self._world.in_view.items():
-            if person in evidence.get("fall", ()) and self._world.places.is_resting(mover):
-                evidence["fall"][person] = NO_EVIDENCE
+        for kind in self._ways_down:
+            for person, mover in self._world.in_view.items():
+                if person in evidence.get(kind, ()) and self._world.places.is_resting(mover):
+                    evidence[kind][person] = NO_EVIDENCE
+            for spot in filter(None, self.incidents[kind].spots().values() if kind in self.incidents else ()):
+                self._world.floor.restart(np.array(spot.xyxy))
         for runner in self._rules:
             kind = runner.rule.rule.name
             evidence[kind] = _stronger(

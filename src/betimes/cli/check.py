@@ -7,13 +7,15 @@ import numpy as np
 
 from betimes.choices import Choices
 from betimes.cli.terminal import complain, say
-from betimes.files import safe_name
+from betimes.files import safe_name, typed_path
 from betimes.perception.masks import Masks
 from betimes.report.drawing import Annotator
 from betimes.site.address import is_address
 from betimes.site.settings import Camera
 from betimes.types import Frame, InputError, Observation, Step
-from betimes.video.reader import PICTURE_SUFFIXES, VIDEO_SUFFIXES, VideoFile, find_videos, read_picture
+from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_videos
+from betimes.video.pictures import read_picture
+from betimes.video.reader import open_video
 
 _BLANK = np.full((360, 640, 3), 90, np.uint8)
 
@@ -50,7 +52,7 @@ def _own_footage(folder: Path, camera: Camera) -> Path:
     """Its source may be a file, a folder or a pattern."""
     if is_address(camera.source):
         return folder
-    source = folder / camera.source
+    source = typed_path(folder, camera.source)
     pattern = source / "*" if source.is_dir() else source
     found = [source] if source.is_file() else sorted(pattern.parent.glob(pattern.name))
     return next(
@@ -68,5 +70,5 @@ def _first_frame(path: Path, must_exist: bool) -> np.ndarray | None:
         return None
     if (picture := read_picture(path)) is not None:
         return picture
-    with VideoFile(find_videos(str(path))[0]) as video:
+    with open_video(find_videos(str(path))[0]) as video:
         return next(iter(video)).image

@@ -19,7 +19,10 @@ Detect = Annotated[
 ]
 Config = Annotated[Path | None, typer.Option(help="A site's settings, in TOML.")]
 CameraName = Annotated[str | None, typer.Option("--camera", help="Which of the settings' cameras this is.")]
-Fps = Annotated[float | None, typer.Option(min=0.01, help="The frame rate of track files.")]
+Fps = Annotated[
+    float | None,
+    typer.Option(min=0.01, help="The frame rate of track files, numbered pictures and raw H.264."),
+]
 ModelFile = Annotated[Path | None, typer.Option("--model", help="A model made by `train`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line, and nothing else.")]
 Fresh = Annotated[

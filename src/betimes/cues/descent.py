@@ -142,7 +142,7 @@ class _DescentMeter:
             "acceleration": self._motions.rate(0.25)[_SINKING],
             "restlessness": self._motions.mean(0.6)[_ACTIVITY],
             "abruptness": cues["peak_top_depth"] / max(dropped.top, 0.3),
-            "in_view": _in_view(body, stature, observation.size, cues["travel"]),
+            "in_view": _in_view(body, stature, observation.edges, cues["travel"]),
         }
         return cues if cues["in_view"] > 0 else dict.fromkeys(cues, math.nan)
 
@@ -192,9 +192,9 @@ def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _
     }
 
 
-def _in_view(body: Body, stature: float, size: tuple[int, int], travel: float) -> float:
+def _in_view(body: Body, stature: float, edges: tuple[int, int, int, int], travel: float) -> float:
     """0 for a scrap at the picture's edge: the last of someone walking out looks like a fallen body."""
-    to_edge = min(body.left, size[0] - body.right, size[1] - body.bottom) / stature
+    to_edge = min(body.left - edges[0], edges[2] - body.right, edges[3] - body.bottom) / stature
     left_of_them = ramp(body.width * body.height / stature**2, 0.05, 0.25)
     has_walked_out = math.isnan(body.lean) and travel > 0.6
     return max(ramp(to_edge, 0.1, 0.25), 0.0 if has_walked_out else left_of_them)

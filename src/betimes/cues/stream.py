@@ -98,7 +98,7 @@ class CueStream:
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:
         time = observation.time
-        if time - self._time > GAP_SECONDS + 1e-6:
+        if observation.is_new_view or time - self._time > GAP_SECONDS + 1e-6:
             self._latest = {}
         self._time = time
         self._latest = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}

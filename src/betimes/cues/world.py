@@ -5,6 +5,7 @@ from itertools import combinations
 
 from betimes.cues.crowd import CrowdFlow
 from betimes.cues.dwell import Stays
+from betimes.cues.floor import Floor
 from betimes.cues.movement import Mover, gap
 from betimes.cues.places import Places
 from betimes.cues.stream import FORGET_SECONDS
@@ -22,6 +23,7 @@ class World:
         self.movers: dict[int, Mover] = {}  # with those just lost, where they were last
         self.in_view: dict[int, Mover] = {}
         self.places, self.stays, self.crowd = Places(camera, (1, 1)), Stays(), CrowdFlow()
+        self.floor = Floor()
         self.has_pixels = False
         self._pairs: dict[frozenset[int], tuple[float, float]] = {}  # when last near; seconds together
 
@@ -44,6 +46,7 @@ class World:
         self.places.update(self.time, self.movers)
         self.stays.update(self.time, self.in_view)
         self.crowd.update(observation)
+        self.floor.update(observation, lambda person: self.places.is_resting(self.movers[person]))
         self.has_pixels |= observation.flow is not None or any(
             t.outline is not None for t in observation.tracks
         )

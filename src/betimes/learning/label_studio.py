@@ -9,7 +9,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from betimes.files import read_text
 from betimes.types import BetimesError
-from betimes.video.reader import VIDEO_SUFFIXES, VideoFile
+from betimes.video.finding import VIDEO_SUFFIXES
+from betimes.video.reader import VideoFile
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from betimes.files import read_text
+from betimes.files import read_text, typed_path
 from betimes.learning.label_studio import read_tasks
 from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
 from betimes.types import BetimesError
-from betimes.video.reader import VIDEO_SUFFIXES, find_videos
+from betimes.video.finding import VIDEO_SUFFIXES, find_videos
 
 NOTHING = "none"
 _COLUMNS = ("video", "label", "start", "end", "group")
@@ -77,7 +77,8 @@ def _clips(rows: Iterable[_Row], folder: Path) -> list[Clip]:
     clips: dict[Path, Clip] = {}
     for row in rows:
         name = row.video.replace("\\", "/")
-        clip = clips.setdefault((folder / name).resolve(), Clip(name, folder / name, row.group))
+        path = typed_path(folder, name)
+        clip = clips.setdefault(path.resolve(), Clip(name, path, row.group))
         if row.group and clip.group and row.group != clip.group:
             raise BetimesError(f"{row.where}: {name} is in two groups, {clip.group!r} and {row.group!r}")
         clip.group = clip.group or row.group
@@ -149,7 +150,7 @@ def _span(start: str, end: str, where: str) -> tuple[float, float] | None:
 
 
 def _seconds(text: str, where: str) -> float:
-    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?", text):
+    if not re.fullmatch(r"\d+(:[0-5]?\d){1,2}([.,]\d*)?|(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?", text):
         raise BetimesError(
             f"{where}: {text!r} is not a time; write seconds (62.5) or minutes:seconds (1:02.5)"
         )

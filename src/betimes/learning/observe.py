@@ -15,7 +15,7 @@ from betimes.perception.storage import load_observations, save_observations
 from betimes.perception.weights import cache_folder
 from betimes.site.settings import Camera
 from betimes.types import InputError, Observation
-from betimes.video.reader import VideoFile
+from betimes.video.reader import open_video
 
 _MAX_WORKERS = 4
 
@@ -37,21 +37,21 @@ def observe(
     rate: float | None = None,
     cameras: Mapping[Path, Camera] | None = None,
 ) -> Iterator[ObservedClip | InputError]:
-    """One result for each clip, in order. `fresh` ignores the cache; `rate` is that of any track files.
+    """One result for each clip, in order. `fresh` ignores the cache; `rate` is for those with no timestamps.
 
     `cameras` gives the settings of any videos that have privacy masks.
     """
     folder = cache_folder() / "observations"
-    videos = [clip.path for clip in clips if clip.path.is_file() and not is_track_file(clip.path)]
+    videos = [clip.path for clip in clips if clip.path.exists() and not is_track_file(clip.path)]
     camera_of = {video: (cameras or {}).get(video, Camera()) for video in videos}
     files = {
-        video: folder / f"{perception.fingerprint(video, camera_of[video].zones_of('privacy'))}.npz"
+        video: folder / f"{perception.fingerprint(video, camera_of[video].zones_of('privacy'), rate)}.npz"
         for video in videos
     }
     # Processes start only when there is work for them.
     with ProcessPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS), get_context("spawn")) as pool:
         jobs = {
-            video: pool.submit(_perceive, video, perception, camera_of[video], file)
+            video: pool.submit(_perceive, video, perception, camera_of[video], rate, file)
             for video, file in files.items()
             if fresh or not file.is_file()
         }
@@ -60,20 +60,31 @@ def observe(
                 try:
                     if clip.path in jobs:
                         jobs[clip.path].result()
-                    yield ObservedClip(clip, _load(clip.path, files.get(clip.path), rate))
+                    yield _checked(ObservedClip(clip, _load(clip.path, files.get(clip.path), rate)))
                 except InputError as error:
                     yield error
         finally:
             pool.shutdown(cancel_futures=True)
 
 
+def _checked(observed: ObservedClip) -> ObservedClip:
+    """A spreadsheet turns 1:02 into 01:02:00, and some labels count frames."""
+    start = max((event.span[0] for event in observed.clip.events if event.span), default=0.0)
+    if start > observed.seconds + 1:
+        raise InputError(
+            f"{observed.clip.path}: a label starts at {start:g} s, but it ends at {observed.seconds:.1f} s; "
+            "times are seconds, or minutes:seconds"
+        )
+    return observed
+
+
 def _load(path: Path, cached: Path | None, rate: float | None) -> list[Observation]:
-    if not path.is_file():
+    if not path.exists():
         raise InputError(f"{path}: no such file")
     return load_observations(cached) if cached else list(TrackFile(path, rate))
 
 
-def _perceive(video: Path, perception: Perception, camera: Camera, file: Path) -> None:
+def _perceive(video: Path, perception: Perception, camera: Camera, rate: float | None, file: Path) -> None:
     tracker, masks = perception.new_tracker(), Masks(camera)
-    with VideoFile(video) as frames:
+    with open_video(video, rate) as frames:
         save_observations([tracker.update(masks.blank(frame)) for frame in frames], file)

@@ -33,20 +33,20 @@ class Detection:
 class ObjectDetector:
     """YOLOX-Nano."""
 
-    _INPUT = 416
+    INPUT = 416
     _MIN_SCORE = 0.25
 
     def __init__(self, weights: Path) -> None:
         self._network = Network(weights)
         strides = (8, 16, 32)
-        self._cells = np.concatenate([_grid(self._INPUT // stride) for stride in strides])
-        self._strides = np.repeat(strides, [(self._INPUT // stride) ** 2 for stride in strides])[:, None]
+        self._cells = np.concatenate([_grid(self.INPUT // stride) for stride in strides])
+        self._strides = np.repeat(strides, [(self.INPUT // stride) ** 2 for stride in strides])[:, None]
 
     def __call__(self, image: Image) -> list[Detection]:
         return [found for _, found in self.objects(image, ["person"])]
 
     def objects(self, image: Image, wanted: Sequence[str] = COCO_CLASSES) -> list[tuple[str, Detection]]:
-        pixels, scale = _letterboxed(image, self._INPUT, 114)
+        pixels, scale = _letterboxed(image, self.INPUT, 114)
         (raw,) = self._network(pixels.transpose(2, 0, 1))
         centres = (raw[:, :2] + self._cells) * self._strides / scale
         sides = np.exp(raw[:, 2:4]) * self._strides / scale

@@ -15,6 +15,7 @@ import pooch
 from betimes.perception import weights
 from betimes.site.settings import Zone
 from betimes.types import Frame, Observation, PerceptionName
+from betimes.video.finding import numbered_pictures
 
 if TYPE_CHECKING:
     from betimes.perception.detectors import ObjectDetector, PoseDetector
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Raise it with any change that alters observations: cached ones are keyed by it.
-PERCEPTION_VERSION = 1
+PERCEPTION_VERSION = 2
 
 
 class Tracker(Protocol):
@@ -76,9 +77,11 @@ class Perception:
             detect(blank)
             pose(blank, Crop.around(np.array([0.0, 0, 64, 64]), 0))
 
-    def fingerprint(self, video: Path, blanked: Sequence[Zone] = ()) -> str:
+    def fingerprint(self, video: Path, blanked: Sequence[Zone] = (), rate: float | None = None) -> str:
         """Changes whenever the observations of this video might."""
-        parts = [pooch.file_hash(video), *self._network_hashes, *(zone.points for zone in blanked)]
+        files = [file for _, file in numbered_pictures(video)] if video.is_dir() else [video]
+        parts = [*map(pooch.file_hash, files), *self._network_hashes, *(zone.points for zone in blanked)]
+        parts += [rate] * bool(rate)
         return hashlib.sha256(f"{PERCEPTION_VERSION} {parts}".encode()).hexdigest()[:32]
 
     @cached_property

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from betimes import limits
 from betimes.files import read_text
 from betimes.types import JOINT_COUNT, BetimesError, Floats, InputError, Observation, Track
 
@@ -36,6 +37,14 @@ class TrackFile:
             size = int(sequence["imwidth"]), int(sequence["imheight"])
         self.rate, self.size = rate, size
         self._first = min(*self._frames, 1)
+        if max(self._frames) > limits.TRACK_FRAMES:
+            raise InputError(
+                f"{path}: frame {max(self._frames)} is over the limit of {limits.TRACK_FRAMES:,}"
+            )
+        if problem := limits.overcrowded(max(map(len, self._frames.values()))) or limits.oversize(
+            *size or (1, 1)
+        ):
+            raise InputError(f"{path}: {problem}")
         self.duration = (max(self._frames) - self._first) / rate
 
     @property

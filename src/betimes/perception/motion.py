@@ -12,7 +12,9 @@ _WORK_PIXELS = 192 * 144
 _MIN_WORK_SIDE = 32  # optical flow needs room for its pyramid
 _MEMORY_SECONDS = 30.0
 _DOUBT_SECONDS = 3.0
-_CHANGE_LEVELS = 12
+_CHANGE_LEVELS, _NOISE_MARGIN = 12, 5
+_EDGE_LEVELS, _UPSET_CELLS, _UPSET_SHARE = 24, (5, 4), 0.75
+_COMMOTION_SPEED, _COMMOTION_SHARE = 0.15, 0.04  # picture lengths a second, over this share of it
 _MIN_BLOB_SHARE = 0.002
 _NEW_VIEW_SHARE = 0.6  # more foreground than this is a light or a cut, not a person
 _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
@@ -37,6 +39,14 @@ class Motion:
             for x, y, width, height, pixels in stats
             if pixels >= _MIN_BLOB_SHARE * self.foreground.size
         ]
+
+    def commotion(self) -> Floats | None:
+        """The box of a large, fast movement, if there is one."""
+        rows, columns = np.nonzero(self.changing)
+        fast = np.hypot(*self.flow[rows, columns].T) > _COMMOTION_SPEED * max(self.changing.shape)
+        if fast.sum() < _COMMOTION_SHARE * self.changing.size:
+            return None
+        return np.quantile([columns[fast], rows[fast]], [0.02, 0.98], axis=1).ravel() / np.tile(self.scale, 2)
 
     def outline_within(self, xyxy: Floats, apart_from: Iterable[Floats]) -> Floats | None:
         """The box of the bulk of the foreground inside one box and outside some others."""
@@ -101,6 +111,10 @@ class MotionSensor:
         previous, self._previous = self._previous, (frame.time, grey)
         if previous is None:
             return self._start_again(small, scale)
+        difference = cv2.absdiff(grey, previous[1])
+        noise = float(np.median(difference[::4, ::4]))
+        if _is_upset(difference, previous[1]):
+            return self._start_again(small, scale)
         empty_room = self._background.getBackgroundImage()
         levelled = _at_exposure_of(empty_room, small)
         foreground = self._foreground(levelled)
@@ -122,7 +136,9 @@ class MotionSensor:
         cv2.copyTo(empty_room, _covered(proven, scale, grey.shape), levelled)
         self._background.apply(levelled, learningRate=min(elapsed / _MEMORY_SECONDS, 0.05))
         flow = np.zeros((*grey.shape, 2), np.float32)
-        changing = (cv2.absdiff(grey, previous[1]) > _CHANGE_LEVELS).astype(np.uint8)
+        changing = (difference > min(max(_CHANGE_LEVELS, _NOISE_MARGIN * noise), 3 * _CHANGE_LEVELS)).astype(
+            np.uint8
+        )
         if changing.any():
             flow = self._flow.calc(grey, previous[1], flow) / -elapsed
         return Motion(foreground, changing, flow, scale)
@@ -142,6 +158,19 @@ class MotionSensor:
     def _foreground(self, small: Image) -> Image:
         solid = (self._background.apply(small, learningRate=0) == 255).astype(np.uint8)  # shadows are 127
         return cv2.morphologyEx(cv2.morphologyEx(solid, cv2.MORPH_OPEN, _SPECK), cv2.MORPH_CLOSE, _GAP)
+
+
+def _is_upset(difference: Image, before: Image) -> bool:
+    """Edges have changed all over the view, as at a knock, a cut or a light. A person changes only a part."""
+    changed = difference > 1.5 * _CHANGE_LEVELS
+    if changed.mean() < 0.02:
+        return False
+    edges = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _EDGE_LEVELS
+    shares = cv2.resize(
+        np.dstack([edges, edges & changed]).astype(np.float32), _UPSET_CELLS, interpolation=cv2.INTER_AREA
+    )
+    total, moved = shares[shares[..., 0] > 0.03].T
+    return len(total) >= 8 and bool((moved > 0.25 * total).mean() >= _UPSET_SHARE)
 
 
 def _at_exposure_of(background: Image, picture: Image) -> Image:

@@ -21,6 +21,7 @@ _CANDIDATE_SECONDS = 1.2
 _UNSUPPORTED_SECONDS = 2.0
 _UNRECOGNISED_SECONDS = 30.0  # how long a shape alone holds a track: it may be a moved chair
 _SHOWN_UNSUPPORTED_SECONDS = 0.6
+_VOUCHED_SECONDS = 60.0
 
 
 class Person:
@@ -38,7 +39,7 @@ class Person:
         self.flow: Floats = np.full((3, 2), np.nan)
         self.measured_at = self.posed_at = self.searched_at = self.detected_at = -np.inf
         self.born_at = self.moved_at = self.supported_at = self._recognised_at = self._time = time
-        self.on_foreground_at = self._stirred_at = -np.inf
+        self.on_foreground_at = self._stirred_at = self.vouched_at = self.checked_at = -np.inf
         self.recognised_area = boxes.area(xyxy)  # of the last box that a network gave
         self.searches = 0
         self._sightings = 0
@@ -93,6 +94,16 @@ class Person:
         self.detected_at = self.supported_at = self._recognised_at = self._time
         self._sightings += 1
         self._surely_detected |= detection.score >= _SURE_DETECTION
+        if detection.score >= _FAIR_DETECTION:
+            self.vouched_at = self._time
+
+    def vouch_for(self) -> None:
+        """The detector, shown them the right way up, agrees that this is a person."""
+        self.vouched_at = self.detected_at = self.supported_at = self._recognised_at = self._time
+        self._surely_detected = True
+
+    def drop(self) -> None:
+        self.skeleton, self.supported_at, self.detected_at = None, -np.inf, -np.inf
 
     def weigh_evidence(self, motion: Motion) -> None:
         self.is_proven |= self.id is not None and (
@@ -128,6 +139,10 @@ class Person:
         return self.skeleton is not None and self._time - self._stirred_at > _CALM_SECONDS
 
     @property
+    def is_upright(self) -> bool:
+        return self.crop is not None and abs(self.crop.angle) < np.pi / 4
+
+    @property
     def stood_out_lately(self) -> bool:
         """Then whatever matches the empty room cannot be them."""
         return self.id is not None and self._time - self.on_foreground_at < 1.0
@@ -136,17 +151,21 @@ class Person:
     def is_gone(self) -> bool:
         if boxes.area(self.xyxy) < 4:
             return True
-        patience = _UNSUPPORTED_SECONDS if self.id else _CANDIDATE_SECONDS
-        return self._time - self.supported_at > patience and not self._is_undisturbed
+        patience = (
+            _UNSUPPORTED_SECONDS * (1 if self.is_upright or not self.skeleton else 3)
+            if self.id
+            else _CANDIDATE_SECONDS
+        )
+        return self._time - self.supported_at > patience and not self.is_undisturbed
 
     @property
     def is_shown(self) -> bool:
         """One who has just left is remembered for a while, in case they return, but not reported."""
         recent = self._time - self.supported_at <= _SHOWN_UNSUPPORTED_SECONDS
-        return self.id is not None and (recent or self._is_undisturbed or self.skeleton is not None)
+        return self.id is not None and (recent or self.is_undisturbed or self.skeleton is not None)
 
     @property
-    def _is_undisturbed(self) -> bool:
+    def is_undisturbed(self) -> bool:
         """Nobody leaves without moving: no pixel here has changed since the detector saw them."""
         return self.id is not None and self.moved_at <= self.detected_at
 
@@ -155,4 +174,11 @@ class Person:
         joints = self.skeleton.joints if self.skeleton else np.full((JOINT_COUNT, 3), np.nan)
         # Single precision, as stored, so that a replay gives exactly what the live run gave.
         xyxy, joints, flow = (values.astype(np.float32) for values in (self.xyxy, joints, self.flow))
-        return Track(self.id, xyxy, joints, flow, measured=self.measured_at == time)
+        return Track(
+            self.id,
+            xyxy,
+            joints,
+            flow,
+            measured=self.measured_at == time,
+            is_sure=time - self.vouched_at < _VOUCHED_SECONDS,
+        )

@@ -34,11 +34,17 @@ class Crop:
         right, down = scale_point - hips
         return cls(hips, 2.5 * float(np.hypot(right, down)), float(np.arctan2(right, -down)))
 
-    def to_picture(self) -> Floats:
+    def to_picture(self, pixels: int = _INPUT) -> Floats:
         """(2, 3): maps the network's pixels to the picture's."""
         cos, sin = np.cos(self.angle), np.sin(self.angle)
-        turn = np.array([[cos, -sin], [sin, cos]]) * self.side / _INPUT
-        return np.column_stack([turn, self.centre - turn.sum(axis=1) * _INPUT / 2])
+        turn = np.array([[cos, -sin], [sin, cos]]) * self.side / pixels
+        return np.column_stack([turn, self.centre - turn.sum(axis=1) * pixels / 2])
+
+    def cut(self, image: Image, pixels: int = _INPUT, fill: int = 0) -> Image:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            image, self.to_picture(pixels), (pixels, pixels), flags=flags, borderValue=(fill,) * 3
+        )
 
 
 @dataclass(frozen=True)
@@ -54,9 +60,7 @@ class PoseEstimator:
         self._network = Network(weights, ["Identity", "Identity_1"])
 
     def __call__(self, image: Image, crop: Crop) -> Skeleton | None:
-        matrix = crop.to_picture()
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        pixels = cv2.warpAffine(image, matrix, (_INPUT, _INPUT), flags=flags, borderMode=cv2.BORDER_CONSTANT)
+        matrix, pixels = crop.to_picture(), crop.cut(image)
         raw, (presence,) = self._network(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) * np.float32(1 / 255))
         if presence < _MIN_PRESENCE:
             return None

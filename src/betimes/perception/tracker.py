@@ -1,18 +1,23 @@
 """Follow everyone in one view, spending the networks where something moves."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from itertools import combinations, count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from betimes import boxes
+from betimes.perception import furniture
+from betimes.perception.borders import Borders
 from betimes.perception.crowd import Crowd, Walker
-from betimes.perception.detectors import Detection
+from betimes.perception.detectors import Detection, ObjectDetector, PoseDetector
+from betimes.perception.exposure import Exposure
+from betimes.perception.fallen import FallenSearch
 from betimes.perception.motion import Motion, MotionSensor
 from betimes.perception.person import ACTIVE_SHARE, Person
-from betimes.perception.pose import Crop, Skeleton
-from betimes.types import Floats, Frame, Image, Observation
+from betimes.perception.pose import Crop, PoseEstimator, Skeleton
+from betimes.perception.survey import Survey
+from betimes.types import Floats, Frame, Observation
 
 # Seconds between runs.
 _LOOK_EVERY = 0.06
@@ -26,19 +31,23 @@ _MIN_POSE_PIXELS = 40
 _MIN_MATCH = 0.25
 _MIN_BIRTH_SCORE = 0.35
 _GOOD_FIT = 0.5
+_BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
 
 
 class PeopleTracker:
-    def __init__(
-        self, detect: Callable[[Image], list[Detection]], pose: Callable[[Image, Crop], Skeleton | None]
-    ) -> None:
-        self._detect, self._pose = detect, pose
+    def __init__(self, detector: ObjectDetector | PoseDetector, pose: PoseEstimator) -> None:
+        self._detector, self._pose = detector, pose
         self._ids = count(1)
+        self._borders, self._was_black = Borders((0, 0), (0, 0, 0, 0)), True
         self._start_view((0, 0))
 
     def _start_view(self, size: tuple[int, int]) -> None:
         self._size = size
-        self._sensor = MotionSensor()
+        self._sensor, self._exposure, self._furniture = MotionSensor(), Exposure(), furniture.Furniture()
+        detector = self._detector
+        self._fallen = (
+            FallenSearch(Survey(detector, self._pose)) if isinstance(detector, ObjectDetector) else None
+        )
         self._people: list[Person] = []
         self._crowd = Crowd(self._ids, size)
         self._sightings: Floats | None = None
@@ -46,16 +55,28 @@ class PeopleTracker:
         self._view_began_at = self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
 
     def update(self, frame: Frame) -> Observation:
-        size = (frame.image.shape[1], frame.image.shape[0])
-        if size != self._size:
-            self._start_view(size)
-        flow = self._sightings = None
+        if not self._borders.still_hold(frame.image) or (
+            self._was_black and Borders.of(frame.image) != self._borders
+        ):
+            self._borders = Borders.of(frame.image)
+            self._start_view(self._borders.cut(frame.image).shape[1::-1])
+        self._was_black = (
+            self._was_black and frame.time < _FADE_SECONDS and frame.image[::16, ::16].mean() < _BLACK_LEVEL
+        )  # as in a fade-in
+        return self._borders.restore(self._observe(Frame(frame.time, self._borders.cut(frame.image))))
+
+    def _observe(self, frame: Frame) -> Observation:
+        motion = self._sightings = None
         if frame.time - self._looked_at >= _LOOK_EVERY:
             self._looked_at = frame.time
-            flow = self._look(frame).grid()
+            motion = self._look(self._exposure(frame))
         everyone: list[Person | Walker] = [*self._people, *self._crowd.walkers]
         tracks = tuple(person.as_track(frame.time) for person in everyone if person.is_shown)
-        return Observation(frame.time, size, tracks, flow, self._sightings)
+        if not self._fallen:  # nothing could vouch for anyone
+            tracks = tuple(replace(track, is_sure=True) for track in tracks)
+        known = None if self._sightings is None else self._furniture.boxes
+        flow, is_new_view = (motion.grid(), motion.is_new_view) if motion else (None, False)
+        return Observation(frame.time, self._size, tracks, flow, self._sightings, known, is_new_view)
 
     def _look(self, frame: Frame) -> Motion:
         known = [person for person in self._people if person.id]
@@ -74,7 +95,8 @@ class PeopleTracker:
             self._view_began_at = frame.time
         for person in self._people:
             person.drift(frame.time, motion, self._size)
-        moving_blobs = [blob for blob in motion.blobs() if motion.changing_share(blob) > ACTIVE_SHARE]
+        blobs = motion.blobs()
+        moving_blobs = [blob for blob in blobs if motion.changing_share(blob) > ACTIVE_SHARE]
         self._is_calm = self._is_one_calm_person(frame.time, moving_blobs)
         for person in self._people:
             self._follow(person, frame, motion)
@@ -93,6 +115,8 @@ class PeopleTracker:
                 self._recover(person, frame, motion)
         if frame.time - self._tried_blobs_at >= _TRY_BLOBS_EVERY:
             self._try_blobs(frame, motion, moving_blobs)
+        if self._fallen and not self._crowd.walkers:
+            self._people += self._fallen.update(frame, motion, self._people, blobs)
         self._separate()
 
         for person in self._people:
@@ -136,8 +160,17 @@ class PeopleTracker:
                 skeleton = None
         person.take_skeleton(skeleton)
 
+    def _detect(self, frame: Frame) -> list[Detection]:
+        if isinstance(self._detector, PoseDetector):
+            return self._detector(frame.image)
+        objects = self._detector.objects(frame.image, ["person", *furniture.CLASSES])
+        people = [found for name, found in objects if name == "person"]
+        bodies = [person.xyxy for person in self._people if person.is_shown]
+        self._furniture.note(frame.time, [found for name, found in objects if name != "person"], bodies)
+        return people
+
     def _use_detections(self, frame: Frame, motion: Motion) -> None:
-        detections = self._detect(frame.image)
+        detections = self._detect(frame)
         self._sightings = np.array([[*found.xyxy, found.score] for found in detections], np.float32).reshape(
             -1, 5
         )

@@ -13,7 +13,7 @@ from betimes.report.html import inline_picture, write_page
 from betimes.report.plots import Line, Plot, curve_of
 from betimes.site.settings import Camera
 from betimes.types import Alert, Frame, InputError, Step
-from betimes.video.reader import ANNOTATED_SUFFIX
+from betimes.video.finding import ANNOTATED_SUFFIX
 from betimes.video.writer import ClipWriter
 
 _CURVE_BEFORE, _CURVE_AFTER = 3.0, 5.0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
 from betimes.types import Observation, Step
-from betimes.video.reader import VideoFile
+from betimes.video.reader import open_video
 
 
 class Shown(NamedTuple):
@@ -27,6 +27,6 @@ def write_training_page(folder: Path, clips: Iterable[Shown]) -> Path:
 
 def _picture(clip: Shown) -> str:
     tracks = tuple(track for track in clip.observation.tracks if clip.subject in (None, track.id))
-    with VideoFile(clip.video) as video:
+    with open_video(clip.video) as video:
         frame = next(frame for frame in video if frame.time >= clip.observation.time)
     return inline_picture(Annotator().draw(frame, Step(replace(clip.observation, tracks=tracks))), width=320)

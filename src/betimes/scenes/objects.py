@@ -13,7 +13,9 @@ import numpy as np
 from betimes import boxes
 from betimes.perception import weights
 from betimes.types import BetimesError, Floats, Image, InputError
-from betimes.video.reader import PICTURE_SUFFIXES, VIDEO_SUFFIXES, VideoFile, read_picture
+from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from betimes.video.pictures import read_picture
+from betimes.video.reader import open_video
 
 if TYPE_CHECKING:
     from betimes.perception.detectors import ObjectDetector
@@ -88,7 +90,7 @@ class ObjectFinder:
 
 
 def _some_frames(path: Path) -> list[Image]:
-    with VideoFile(path) as video:
+    with open_video(path) as video:
         frames = max(round(min(video.duration or _LONGEST_SECONDS, _LONGEST_SECONDS) * video.rate), 1)
         return [frame.image for frame in islice(video, 0, frames, -(-frames // _LOOKS))]
 

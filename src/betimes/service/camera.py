@@ -8,18 +8,20 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from heapq import nlargest
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+from betimes import boxes, limits
 from betimes.behaviours.judge import Selection
-from betimes.perception.factory import Perception
+from betimes.perception.factory import Perception, Tracker
 from betimes.pipeline import Pipeline
 from betimes.service.health import Sight
 from betimes.service.recorder import Recorder, Take
 from betimes.service.records import Incident
 from betimes.service.walk import WalkTest
 from betimes.site.settings import Site
-from betimes.types import Alert, Observation, Spot, Step
+from betimes.types import Alert, Frame, Observation, Spot, Step
 from betimes.video.feed import Arrival, Feed
 
 log = logging.getLogger(__name__)
@@ -65,6 +67,7 @@ class LiveCamera:
         self._running: Selection | None = None
         self._pipeline = self._new_pipeline(selection)
         self._last: Observation | None = None
+        self._past_limit: str | None = None
         self._spots: dict[str, Spot | None] = {}
         self._spots_told_at = 0.0
         self._closed: SimpleQueue[str] = SimpleQueue()
@@ -99,6 +102,8 @@ class LiveCamera:
         if self.feed.has_ended and not self.feed.problem:
             return None
         flaw = self.sight.flaw(time.monotonic())
+        if self._past_limit and self.has_frames:
+            return f"degraded: {self._past_limit}"
         return f"{flaw} ({self.feed.problem})" if flaw and self.feed.problem else flaw
 
     def as_dict(self) -> dict[str, Any]:
@@ -149,16 +154,28 @@ class LiveCamera:
             arrival = self.feed.next(_IDLE_SECONDS)
             while not self._closed.empty():
                 self.recorder.forget(closed := self._closed.get())
-                for incidents in self._pipeline.incidents.values():
-                    incidents.forget(closed)
+                self._pipeline.close(closed)
             if not arrival:
                 self._pass_time()
             elif not self._last or arrival.frame.time > self._last.time:
-                size = arrival.frame.image.shape[1], arrival.frame.image.shape[0]
-                if self._running is not self.selection or not self._last or self._last.size != size:
-                    self._begin_again(Observation(arrival.frame.time, size, ()))
-                frame = self._pipeline.masks.blank(arrival.frame)
-                self._analysed(arrival._replace(frame=frame), self._pipeline.step(tracker.update(frame)))
+                self._analyse(arrival, tracker)
+
+    def _analyse(self, arrival: Arrival, tracker: Tracker) -> None:
+        """Past a limit it does what it can: a smaller picture, or the nearest people."""
+        frame = arrival.frame
+        if oversize := limits.oversize(*frame.image.shape[1::-1]):
+            frame = Frame(frame.time, frame.image[::4, ::4].copy())
+        size = frame.image.shape[1], frame.image.shape[0]
+        if self._running is not self.selection or not self._last or self._last.size != size:
+            self._begin_again(Observation(frame.time, size, ()))
+        frame = self._pipeline.masks.blank(frame)
+        seen = tracker.update(frame)
+        if overcrowded := limits.overcrowded(len(seen.tracks)):
+            seen = replace(
+                seen, tracks=tuple(nlargest(limits.PEOPLE, seen.tracks, lambda t: boxes.area(t.xyxy)))
+            )
+        self._past_limit = oversize or overcrowded
+        self._analysed(arrival._replace(frame=frame), self._pipeline.step(seen))
 
     def _analysed(self, arrival: Arrival, step: Step) -> None:
         assert self._running

@@ -11,7 +11,7 @@ from betimes.types import Image
 LEAST_RATE = 5.0  # frames analysed a second
 _DEAD_SECONDS, _RATE_SECONDS, _LOOK_SECONDS = 3.0, 5.0, 0.5
 _FROZEN_SECONDS, _PICTURES_REMEMBERED = 30.0, 600
-_DARK_LEVEL, _LEAST_DETAIL = 24, 4.0  # of 255, in the brightest and most detailed 3% of the view
+_DARK_LEVEL, _LEAST_DETAIL = 24, 3.2  # of 255, in the brightest and most detailed 3% of the view
 _CAPTION_SHARE = 0.12  # at the top and bottom, where cameras write the time even when they see nothing
 _WELL_SECONDS = 10.0
 

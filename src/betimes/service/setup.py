@@ -9,7 +9,7 @@ import platformdirs
 
 from betimes.behaviours.judge import Selection
 from betimes.choices import checked_library
-from betimes.files import read_text, safe_name
+from betimes.files import read_text, safe_name, typed_path
 from betimes.library import Library, load_model
 from betimes.service import database
 from betimes.service.lessons import Lessons
@@ -38,7 +38,7 @@ class Setup:
             own = (
                 self.checked(read_text(self.settings_file)).site.store.folder or f"{Path(target).stem}-store"
             )
-            self.store_folder = store or self.folder / Path(own).expanduser()
+            self.store_folder = store or typed_path(self.folder, str(Path(own).expanduser()))
         else:
             self.store_folder = store or (_default_store(self._only) if self._only else Path(target))
             self.settings_file, self.folder = self.store_folder / "site.toml", Path()

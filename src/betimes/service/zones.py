@@ -25,7 +25,9 @@ def remove_zone(setup: Setup, camera: LiveCamera, name: str) -> None:
     if not any(zone.name == plain_name(name) for zone in camera.selection.camera.zones):
         raise BetimesError(f"there is no zone named {name!r}")
     _edit(
-        setup, camera, lambda zones: [zone for zone in zones if plain_name(zone["name"]) != plain_name(name)]
+        setup,
+        camera,
+        lambda zones: [zone for zone in zones if plain_name(zone[_key(zone, "name")]) != plain_name(name)],
     )
 
 
@@ -34,10 +36,10 @@ def _edit(setup: Setup, camera: LiveCamera, change: Callable[[list[Any]], list[A
         setup.checked(text := setup.settings_text())  # it may have been edited since the start
         document = tomlkit.parse(text)
         entry = _entry(document, camera.name)
-        if zones := change(list(entry.get("zones", []))):
-            entry["zones"] = zones
+        if zones := change(list(entry.get(key := _key(entry, "zones"), []))):
+            entry[key] = zones
         else:
-            entry.pop("zones", None)
+            entry.pop(key, None)
         text = tomlkit.dumps(document)
         (saved,) = (each for each in setup.checked(text).site.cameras if each.name == camera.name)
         selection = setup.selection(camera.selection.camera.model_copy(update={"zones": saved.zones}))
@@ -49,7 +51,14 @@ def _edit(setup: Setup, camera: LiveCamera, change: Callable[[list[Any]], list[A
 
 
 def _entry(document: tomlkit.TOMLDocument, name: str) -> Any:
-    cameras: MutableSequence[Any] = document.setdefault("cameras", tomlkit.aot())
-    if not any(entry.get("name", Camera().name) == name for entry in cameras):
-        cameras.append({"name": name})
-    return next(entry for entry in cameras if entry.get("name", Camera().name) == name)
+    cameras: MutableSequence[Any] = document.setdefault(_key(document, "cameras"), tomlkit.aot())
+    for entry in cameras:
+        if entry.get(_key(entry, "name"), Camera().name) == name:
+            return entry
+    cameras.append({"name": name})
+    return cameras[-1]
+
+
+def _key(table: Any, name: str) -> str:
+    """As the file spells it."""
+    return next((key for key in table if key.lower() == name), name)

@@ -26,6 +26,12 @@ def _on_the_picture(share: float) -> float:
     return share
 
 
+def _without_escapes(text: str) -> str:
+    if not set(text).isdisjoint("\b\t\n\f\r"):
+        raise ValueError("a backslash in it was read as an escape; put it in 'single quotes'")
+    return text
+
+
 def _readable_hours(text: str) -> str:
     Hours.parse(text)
     return text
@@ -39,7 +45,8 @@ Point = tuple[
 ]
 Names = Annotated[list[Name], BeforeValidator(listed)]
 WeeklyHours = Annotated[list[Annotated[str, AfterValidator(_readable_hours)]], BeforeValidator(listed)]
-Secret = Annotated[str, Field(repr=False)]  # may name the environment's variables, as ${NAME}
+Text = Annotated[str, AfterValidator(_without_escapes)]
+Secret = Annotated[Text, Field(repr=False)]  # may name the environment's variables, as ${NAME}
 
 
 class Section(BaseModel):

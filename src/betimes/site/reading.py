@@ -1,5 +1,6 @@
 """Read a settings file, carrying on past each mistake so that all of them can be told at once."""
 
+import re
 import tomllib
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -7,9 +8,22 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from betimes.site.settings import ONE_STEP_KEYS, Rule, Site
+from betimes.site.service import Console, Health, Output, Storage
+from betimes.site.settings import ONE_STEP_KEYS, Behaviour, Camera, Line, Rule, Site, Step, Zone
 
 Place = tuple[str | int, ...]
+_SECTIONS = Site, Camera, Zone, Line, Behaviour, Rule, Step, Output, Storage, Console, Health
+_KEYS = {field.alias or name for s in _SECTIONS for name, field in s.model_fields.items()} | {
+    "seconds",
+    "floor_seconds",
+}
+_HINTS = {
+    r"\\": "put text with a backslash in 'single quotes'",
+    "[“”‘’]": "use straight quotes",
+    r"=\s*\d+,\d": "write decimals with a point, as 0.5",
+    r"=\s*\d+:\d\d": "write a length of time in seconds, and put hours in quotes",
+    r"^[^=\[]*$": "begin a title or a note with #",
+}
 
 
 def nearest(word: object, names: Iterable[str]) -> str | None:
@@ -28,9 +42,11 @@ def unknown(what: str, word: object, names: Iterable[str]) -> str:
 def parse_site(text: str) -> tuple[Site, list[str]]:
     """What could be made of it, and its mistakes. Only a site without any may be run."""
     try:
-        content = tomllib.loads(text)
+        content = _in_lower_case(tomllib.loads(text))
     except tomllib.TOMLDecodeError as unreadable:
-        return Site(), [f"not TOML: {unreadable}"]
+        return Site(), [f"not TOML: {unreadable}{_hint(text, unreadable)}"]
+    except RecursionError:
+        return Site(), ["its lists or tables are nested too deeply"]
     mistakes: list[str] = []
     dropped: set[str] = set()
     while True:
@@ -44,6 +60,23 @@ def parse_site(text: str) -> tuple[Site, list[str]]:
         if where not in dropped:
             mistakes.append(f"{where}: {message}")
         dropped.add(where)
+
+
+def _in_lower_case(value: Any, key: str = "") -> Any:
+    """Keys, but for the names that a rule gives to its own settings and terms."""
+    if isinstance(value, list):
+        return [_in_lower_case(item) for item in value]
+    if not isinstance(value, dict) or key in ("settings", "terms"):
+        return value
+    names = {name: name.lower() if name.lower() in _KEYS - value.keys() else name for name in value}
+    return {names[name]: _in_lower_case(item, names[name]) for name, item in value.items()}
+
+
+def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The line itself is never shown, since it may hold a password."""
+    at = re.search(r"line (\d+)", str(error))
+    line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
+    return next((f"; {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, line)), "")
 
 
 def _as_written(content: Any, place: Place) -> Place:

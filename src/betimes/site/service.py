@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from betimes.site.fields import Name, Names, Seconds, Secret, Section, WeeklyHours, plain, plain_name
+from betimes.site.fields import Name, Names, Seconds, Secret, Section, Text, WeeklyHours, plain, plain_name
 from betimes.site.hours import Hours
 
 _TYPES_OF_KEY = {
@@ -26,7 +26,7 @@ class Output(Section):
     username: Secret = ""
     password: Secret = ""
     secret: Secret = ""
-    ca_file: str = ""
+    ca_file: Text = ""
     topic: Topic = "betimes"
     discovery_prefix: Topic = "homeassistant"
     pictures: bool = False
@@ -58,7 +58,7 @@ class Output(Section):
 
 
 class Storage(Section):
-    folder: str = ""
+    folder: Text = ""
     keep_days: float = Field(default=30, gt=0)
     max_gigabytes: float = Field(default=2, gt=0)
     seconds_before: float = Field(default=5, ge=0, le=60)

@@ -1,6 +1,7 @@
 """Read a video file as upright, timestamped frames."""
 
-from collections.abc import Collection, Iterator
+import logging
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
@@ -9,59 +10,49 @@ import av
 import cv2
 import numpy as np
 
+from betimes import limits
 from betimes.types import Frame, Image, InputError
+from betimes.video.damage import Damage
+from betimes.video.pictures import ASSUMED_RATE, PictureFolder
 
-VIDEO_SUFFIXES = frozenset(
-    (
-        ".3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts "
-        ".ogv .ts .webm .wmv"
-    ).split()
-)
-PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
-ANNOTATED_SUFFIX = ".annotated.mp4"  # our own output, which a folder's next scan must not take for footage
+log = logging.getLogger(__name__)
+
 # FFmpeg offers text and still pictures as "video" through these.
 _NOT_VIDEO_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf", "image2", "png_pipe", "bmp_pipe"})
-_ASSUMED_RATE = 25
-_END_SLACK_SECONDS = 1.0
+RAW_FORMATS = frozenset({"h264", "hevc", "mjpeg", "mpjpeg", "jpeg_pipe"})  # FFmpeg invents their timestamps
+_RESTARTING_FORMATS = frozenset({"mpegts", "mpeg", "dhav"})  # a recorder's clock may be set while it records
+_OPTIONS = {
+    "protocol_whitelist": "file",  # a playlist could otherwise make FFmpeg fetch the addresses that it lists
+    "fflags": "+sortdts",  # read AVI by its index, so that damage shows and does not shift later times
+}
+_END_SLACK_SECONDS, _LONGEST_PAUSE = 1.0, 60.0
+_MOST_FAILURES = 1000  # in a row, of reading a packet
+_SUSPECT_PACKETS = 4
+_LONGEST_WAIT_FOR_KEY = 5.0
 
 
-def find_videos(path: str, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[str]:
-    """The path itself, or the videos anywhere below it if it is a folder."""
-    folder = Path(path)
-    if not folder.is_dir():
-        return [path]
-    found = sorted(
-        file
-        for file in folder.rglob("*")
-        if file.suffix.lower() in suffixes and not file.is_dir()
-        if not file.name.startswith(".") and not file.name.endswith(ANNOTATED_SUFFIX)
-    )
-    if not found:
-        raise InputError(f"{path}: no video files in this folder")
-    return [str(file) for file in found]
-
-
-def read_picture(path: Path) -> Image | None:
-    """None if its name is not that of a picture."""
-    if path.suffix.lower() not in PICTURE_SUFFIXES:
-        return None
-    content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0, np.uint8)
-    if not content.size or (picture := cv2.imdecode(content, cv2.IMREAD_COLOR)) is None:
-        raise InputError(f"{path}: missing, damaged or not a picture")
-    return picture
+def open_video(path: str | Path, rate: float | None = None) -> "VideoFile | PictureFolder":
+    """`rate` is for whatever has no timestamps."""
+    video = PictureFolder(Path(path), rate) if Path(path).is_dir() else VideoFile(path, rate)
+    if video.is_rate_assumed:
+        log.warning(
+            "%s has no timestamps: taking it as %g frames a second, which --fps changes.", path, video.rate
+        )
+    return video
 
 
 def upright(frame: av.VideoFrame, pixel_shape: Fraction | None) -> Image:
-    image = frame.to_ndarray(
-        format="bgr24", width=round(frame.width * (pixel_shape or 1)), height=frame.height
-    )
+    width = round(frame.width * (pixel_shape or 1))
+    image: Image = frame.to_ndarray(format="bgr24", width=width, height=frame.height)
+    if frame.interlaced_frame:  # its two fields are of different moments, which combs whatever moves
+        image = cv2.resize(image[::2], (width, frame.height))
     return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
 
 
 class VideoFile:
-    """An open video. Iterating raises `InputError` after the last good frame of a damaged one."""
+    """An open video. Iterating goes round any damage, and raises `InputError` about it at the end."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, rate: float | None = None) -> None:
         self.name = str(path)
         file = Path(path)
         if not file.is_file():
@@ -69,10 +60,7 @@ class VideoFile:
         if file.stat().st_size == 0:
             raise self._error("the file is empty")
         try:
-            # A playlist could otherwise make FFmpeg fetch the addresses that it lists.
-            self._container = av.open(
-                str(file.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-            )
+            self._container = av.open(str(file.resolve()), options=dict(_OPTIONS), metadata_errors="replace")
         except av.FFmpegError as error:
             cause = error.strerror if isinstance(error, OSError) else "not a video, or truncated"
             raise self._error(str(cause)) from None
@@ -86,9 +74,21 @@ class VideoFile:
             self._container.close()
             raise self._error(cause)
         self._stream = moving[0]
-        self.rate = float(self._stream.guessed_rate or _ASSUMED_RATE)
-        self._frame_seconds = 1 / self.rate
-        self.duration = self._declared_duration()
+        decoder = self._stream.codec_context
+        if (
+            problem := "its codec is unknown"
+            if not decoder
+            else limits.oversize(decoder.width, decoder.height)
+        ):
+            self._container.close()
+            raise self._error(problem)
+        self._is_raw = self._container.format.name in RAW_FORMATS
+        stated = decoder.framerate if self._is_raw else self._stream.guessed_rate
+        self.rate = rate if rate and self._is_raw else float(stated or ASSUMED_RATE)
+        self.is_rate_assumed = self._is_raw and not rate and not stated
+        self._may_restart = self._container.format.name in _RESTARTING_FORMATS
+        self.duration = None if self._is_raw or self._may_restart else self._declared_duration()
+        self._longest_step = _LONGEST_PAUSE if self._may_restart else float("inf")
 
     def __enter__(self) -> Self:
         return self
@@ -97,25 +97,73 @@ class VideoFile:
         self._container.close()
 
     def __iter__(self) -> Iterator[Frame]:
-        time, shown_for, origin = None, self._frame_seconds, 0.0
-        try:
-            for frame in self._container.decode(self._stream):
-                expected = 0.0 if time is None else time + self._frame_seconds
-                if frame.time is None:
-                    time = expected
-                else:
-                    if time is None or frame.time - origin <= time:
-                        origin = frame.time - expected  # the start, or a clock that was set back
-                    time = frame.time - origin
-                if frame.duration and frame.time_base:
-                    shown_for = float(frame.duration * frame.time_base)
-                yield Frame(time, upright(frame, self._stream.sample_aspect_ratio))
-        except av.FFmpegError:
-            raise self._error(f"truncated or damaged after {time or 0:.1f} s") from None
+        damage, time, shown_for, spoilt_at = Damage(), None, 1 / self.rate, 0.0
+        for time, frame in self._timed(self._decoded(damage), damage):
+            if frame.duration and frame.time_base:
+                shown_for = float(frame.duration * frame.time_base)
+            # Frames built on a damaged one are smeared, which could look like anything.
+            is_sound = not damage.is_open or frame.key_frame or time - spoilt_at > _LONGEST_WAIT_FOR_KEY
+            if frame.is_corrupt or not is_sound:
+                damage.begin()
+                continue
+            if problem := limits.oversize(frame.width, frame.height):
+                raise self._error(problem)
+            damage.resume(spoilt_at := time)
+            yield Frame(time, upright(frame, self._stream.sample_aspect_ratio))
         if time is None:
             raise self._error("truncated: it holds no frame")
         if self.duration and time + shown_for < self.duration - min(_END_SLACK_SECONDS, self.duration / 4):
-            raise self._error(f"truncated: ends at {time:.1f} s of {self.duration:.1f} s")
+            damage.begin()
+        if told := damage.told(self.duration):
+            raise self._error(told)
+
+    def _decoded(self, damage: Damage) -> Iterator[av.VideoFrame]:
+        failures, has_begun, last_dts, suspects = 0, False, None, 0
+        while failures < _MOST_FAILURES:
+            try:
+                for packet in self._container.demux(self._stream):
+                    # Joining two recordings also marks a packet as corrupt, but then no frame is missing.
+                    suspects = _SUSPECT_PACKETS if packet.is_corrupt else suspects - 1
+                    if suspects > 0 and last_dts is not None and packet.dts is not None:
+                        skipped = float((packet.dts - last_dts) * (packet.time_base or 0))
+                        if 1.5 / self.rate < skipped < _LONGEST_PAUSE:
+                            damage.begin()
+                    last_dts = packet.dts
+                    for frame in packet.decode():
+                        failures, has_begun = 0, True
+                        yield frame
+                    if not packet.size:  # the decoder has been drained
+                        return
+                return
+            except av.FFmpegError:
+                # A recorder's file may start between key frames, which is no damage.
+                if has_begun or not (self._is_raw or self._may_restart):
+                    damage.begin()
+                failures += 1
+
+    def _timed(
+        self, frames: Iterator[av.VideoFrame], damage: Damage
+    ) -> Iterator[tuple[float, av.VideoFrame]]:
+        """From 0, and always rising, whatever the timestamps do."""
+        time, origin, step, previous = -1 / self.rate, None, 1 / self.rate, None
+        # AVI keeps the times of decoding alone, so reordered frames come with each other's.
+        is_in_order = self._container.format.name != "avi" or not self._stream.codec_context.has_b_frames
+        for frame in frames:
+            ticks = None if self._is_raw else frame.pts if is_in_order else frame.dts
+            stamp = None if ticks is None or not frame.time_base else float(ticks * frame.time_base)
+            if stamp is None or stamp == previous:
+                time += step
+            elif origin is not None and 0 < stamp - origin - time < self._longest_step:
+                time = stamp - origin
+            elif origin is not None and damage.is_open and not frame.key_frame and stamp - origin <= time:
+                continue  # the decoder had held it back since before the damage
+            elif origin is not None and -1 < stamp - origin - time <= 0:
+                time += step / 2  # a jitter, which later frames catch up with
+            else:
+                time += step
+                origin = stamp - time  # the start, or a clock that was set
+            previous = stamp
+            yield time, frame
 
     def _declared_duration(self) -> float | None:
         """Of the picture alone, since sound may run on after it."""

@@ -10,9 +10,10 @@ from typing import NamedTuple, Protocol
 
 import av
 
+from betimes.files import typed_path
 from betimes.site.address import Address, expanded, is_address
 from betimes.types import BetimesError, Image, InputError
-from betimes.video.reader import VideoFile, upright
+from betimes.video.reader import RAW_FORMATS, VideoFile, upright
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _OPEN_SECONDS, _STALL_SECONDS = 10.0, 5.0
@@ -23,7 +24,6 @@ _STREAM_OPTIONS = {
     "fpsprobesize": "0",
     "protocol_whitelist": "http,https,tcp,tls,rtp,crypto",  # a playlist must not name local files
 }
-_UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}  # FFmpeg invents their timestamps
 _WEBCAM = re.compile(r"(\d+)|/dev/(?:video\d+|v4l/.+)|webcam:(.+)")
 
 
@@ -51,10 +51,10 @@ def open_source(text: str, folder: Path, username: str = "", password: str = "")
         return _Stream(str(address), [address.url(each) for each in address.passwords], None)
     if webcam := _WEBCAM.fullmatch(source):
         return _webcam(webcam[1] or webcam[2] or source)
-    if not source or not (folder / source).is_file():
+    if not source or not typed_path(folder, source).is_file():
         what = "its source" if "@" in source or "=" in source or not source else source
         raise BetimesError(f"{what} is not a video file, a webcam, or an address such as rtsp://host/path")
-    return _Playback(folder / source)
+    return _Playback(typed_path(folder, source))
 
 
 def _webcam(device: str) -> Source:
@@ -106,7 +106,7 @@ def _demux(container: av.container.InputContainer) -> Iterator[Packet]:
     stream = container.streams.video[0]
     decoder, pixel_shape = stream.codec_context, stream.sample_aspect_ratio
     decoder.thread_count = 1  # more would each hold back a frame
-    is_timed = container.format.name not in _UNTIMED_FORMATS
+    is_timed = container.format.name not in RAW_FORMATS
     comes_in_bulk = container.format.name == "hls" or (container.format.name != "rtsp" and container.duration)
 
     def decode(packet: av.Packet) -> list[Picture]:

@@ -6,10 +6,12 @@ import operator
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from betimes import limits
 from betimes.behaviours.rules import logic, timing
 from betimes.behaviours.rules.truth import FALSE, Condition, Moment, Number, Phrase, Truth
 from betimes.behaviours.rules.vocabulary import BODY_CUES, WORDS
 from betimes.cues.body import ramp
+from betimes.cues.descent import DESCENT
 from betimes.cues.stream import SCENE
 from betimes.fuzzy import FuzzyNumber
 from betimes.site.fields import plain_name
@@ -29,7 +31,6 @@ _FORMS = {
     "mean": "mean(2 * condition, condition, ...)",
 } | {name: f"{name}(condition, condition, within=10, slack=0.3)" for name in timing.RELATIONS}
 _SOFTNESS = 0.1  # a comparison fades out over this share of its number
-_LONGEST_TEXT = 2000
 
 
 class RuleError(Exception):
@@ -55,13 +56,17 @@ class Compiler:
     def compile(self, text: str) -> Condition:
         """Mistakes are gathered, not raised. What is returned after one must not be run."""
         try:
-            if len(text) > _LONGEST_TEXT:
+            if len(text) > limits.RULE_CHARACTERS:
                 raise RecursionError
-            return self._condition(ast.parse(" ".join(text.split()), mode="eval").body)
+            tree = ast.parse(" ".join(text.split()), mode="eval").body
+            if _depth(tree) > limits.RULE_NESTING:
+                raise RecursionError
+            return self._condition(tree)
         except (SyntaxError, ValueError) as error:
             self.mistakes.append(f"cannot read {text!r}: {getattr(error, 'msg', error)}")
         except (RecursionError, MemoryError):
-            self.mistakes.append("this condition is too long; split it into rules")
+            most = f"{limits.RULE_CHARACTERS} characters and {limits.RULE_NESTING} levels of nesting"
+            self.mistakes.append(f"this condition is too long; the limit is {most}. Split it into rules")
         return lambda _: FALSE
 
     def _condition(self, node: ast.expr) -> Condition:
@@ -174,6 +179,7 @@ class Compiler:
         )
         if name in WORDS:
             measure = WORDS[name].measure
+            self.needs.cue_sets.update([DESCENT.name] * WORDS[name].needs_skeletons)
             return lambda moment: measure(moment.world, *[moment.cast[role] for role in roles], *places)
         cue_set, position = BODY_CUES[name].name, BODY_CUES[name].names.index(name)
         self.needs.cue_sets.add(cue_set)
@@ -194,8 +200,8 @@ class Compiler:
         def say(moment: Moment, value: float) -> Phrase:
             mover = moment.world.movers[moment.cast[self.roles.index(roles[0])]] if roles else None
             places = [moment.world.places.name_of(mover, place) if mover else place for place in asked]
-            if word and word.true_as:
-                return word.true_as.format(*roles, *places)
+            if word and (words := word.true_as or word.said):
+                return words.format(*roles, *places)
             what = " ".join(
                 [name.replace("_", " "), *places, *(["of", " and ".join(roles)] if roles else [])]
             )
@@ -233,6 +239,10 @@ class Compiler:
                     raise RuleError(unknown("setting", name, self.settings))
                 return self.settings[name]
         raise RuleError(f"{ast.unparse(node)!r} is not a number")
+
+
+def _depth(node: ast.AST) -> int:
+    return 1 + max(map(_depth, ast.iter_child_nodes(node)), default=0)
 
 
 def _grade(term: FuzzyNumber) -> Callable[[float], float]:

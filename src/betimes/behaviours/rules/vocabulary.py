@@ -16,6 +16,8 @@ class Word(NamedTuple):
     terms: dict[str, FuzzyNumber] = {}
     place: str = ""  # what kind of place it takes: "line", "zone" or "zone or line"
     true_as: str = ""  # for one that is a degree already: its words
+    said: str = ""  # for a number: words in place of its value
+    needs_skeletons: bool = False
 
 
 def _from(start: float, full: float) -> FuzzyNumber:
@@ -37,6 +39,15 @@ WORDS: dict[str, Word] = {
         1, lambda world, a: world.movers[a].turmoil, {"calm": _to(0.3, 0.8), "violent": _from(0.3, 0.8)}
     ),
     "dwell": Word(1, lambda world, a: world.stays.seconds(a)),
+    "time_on_floor": Word(
+        1, lambda world, a: world.floor.seconds(a), said="found on the floor", needs_skeletons=True
+    ),
+    "since_rolling_out": Word(
+        1,
+        lambda world, a: world.floor.since_rolling_out(a),
+        said="rolled off a bed or sofa onto the floor",
+        needs_skeletons=True,
+    ),
     "gap": Word(
         2,
         lambda world, a, b: movement.gap(world.movers[a], world.movers[b]),

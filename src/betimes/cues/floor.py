@@ -1,0 +1,135 @@
+"""Who is on the floor, and for how long. The time belongs to the spot, so it outlives a track's id."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from betimes import boxes
+from betimes.cues.body import Body, Stature, tilt
+from betimes.types import Floats, Observation, Track
+
+_STEP_SECONDS = 0.15
+_UP_SECONDS, _UNSEEN_SECONDS = 3.0, 30.0
+_LYING_DEGREES = 50
+_SITTING_HEIGHT, _SITTING_HIPS = 0.55, 0.14  # standing heights
+_ROLL_SECONDS, _ROLL_DROP = 3.0, 0.12
+
+
+@dataclass
+class _Stay:
+    xyxy: Floats
+    since: float
+    seen_at: float
+    up_for: float = 0.0
+    has_rolled_out: bool = False
+    is_excused: bool = False
+
+
+@dataclass
+class _Person:
+    stature: Stature = field(default_factory=Stature)
+    stay: _Stay | None = None  # only while they are surely a person, and down
+
+
+def is_lying(body: Body) -> bool:
+    """Someone who bends over has a level torso too, but their legs are under them."""
+    whole = tilt(body.knees if math.isnan(body.ankles.x) else body.ankles, body.shoulders)
+    is_stretched = body.width > body.height if math.isnan(whole) else whole > _LYING_DEGREES
+    return tilt(body.hips, body.shoulders) > _LYING_DEGREES and is_stretched
+
+
+def _is_low(body: Body, stature: float) -> bool:
+    """Sitting on the floor, or lying along the line of sight."""
+    is_whole = not math.isnan(body.ankles.x + body.knees.x + body.shoulders.x)
+    return (
+        is_whole
+        and body.height < _SITTING_HEIGHT * stature
+        and body.bottom - body.hips.y < _SITTING_HIPS * stature
+    )
+
+
+class Floor:
+    def __init__(self) -> None:
+        self._time = -math.inf
+        self._stays: list[_Stay] = []
+        self._people: dict[int, _Person] = {}
+        self._furniture: Floats = np.empty((0, 4))
+        self._rested: list[tuple[float, Floats]] = []  # when and where someone lately lay on a bed
+
+    def update(self, observation: Observation, in_rest_zone: Callable[[int], bool]) -> None:
+        if observation.furniture is not None:
+            self._furniture = observation.furniture
+        if observation.is_new_view:
+            self._rested = []
+        time, elapsed = observation.time, min(observation.time - self._time, 1.0)
+        if elapsed < _STEP_SECONDS:
+            return
+        self._time = time
+        self._rested = [rest for rest in self._rested if time - rest[0] < _ROLL_SECONDS]
+        self._stays = [
+            s for s in self._stays if time - s.seen_at < _UNSEEN_SECONDS and s.up_for < _UP_SECONDS
+        ]
+        self._people = {track.id: self._people.get(track.id) or _Person() for track in observation.tracks}
+        for track in observation.tracks:
+            self._follow(track, elapsed, in_rest_zone(track.id) or self._is_on_furniture(track.xyxy))
+
+    def seconds(self, person: int) -> float:
+        stay = self._stay_of(person)
+        return self._time - stay.since if stay else 0.0
+
+    def since_rolling_out(self, person: int) -> float:
+        stay = self._stay_of(person)
+        return self._time - stay.since if stay and stay.has_rolled_out else math.nan
+
+    def restart(self, xyxy: Floats) -> None:
+        """An incident is open here, so there is nothing more to find."""
+        if stay := self._stay_at(xyxy):
+            stay.since, stay.has_rolled_out = self._time, False
+
+    def excuse(self, xyxy: Floats) -> None:
+        """A person has dealt with whoever is here, until they have been up."""
+        if not (stay := self._stay_at(xyxy)):
+            self._stays.append(stay := _Stay(xyxy, self._time, self._time))
+        stay.is_excused = True
+
+    def _follow(self, track: Track, elapsed: float, is_resting: bool) -> None:
+        person, body, stay = self._people[track.id], Body.of(track), self._stay_at(track.xyxy)
+        stature, lying = person.stature.update(body, elapsed), is_lying(body)
+        is_down = (lying or _is_low(body, stature)) and not is_resting
+        if lying and is_resting:
+            self._rested.append((self._time, track.xyxy))
+        if is_down:
+            if not stay:
+                self._stays.append(stay := _Stay(track.xyxy, self._time, self._time))
+            if lying and self._time - stay.since < 1.0:
+                stay.has_rolled_out |= any(_is_below(track.xyxy, rest) for _, rest in self._rested)
+            stay.xyxy, stay.seen_at, stay.up_for = track.xyxy, self._time, max(stay.up_for - 2 * elapsed, 0)
+        elif stay and math.isnan(body.lean) and not is_resting:
+            stay.seen_at = self._time  # a body without a skeleton is still where it lay
+        elif stay:
+            stay.up_for += elapsed  # a helper's counts too, but the one still down outweighs it
+        person.stay = stay if is_down and track.is_sure else None
+
+    def _is_on_furniture(self, xyxy: Floats) -> bool:
+        """Someone on the floor before a sofa hides it too, but is not on it all the way down."""
+        x, middle = boxes.centre(xyxy)
+        low = (middle + 3 * xyxy[3]) / 4
+        return any(
+            left < x < right and low < bottom and top < xyxy[3]
+            for left, top, right, bottom in self._furniture
+        )
+
+    def _stay_of(self, person: int) -> _Stay | None:
+        stay = self._people[person].stay if person in self._people else None
+        return stay if stay and not stay.is_excused else None
+
+    def _stay_at(self, xyxy: Floats) -> _Stay | None:
+        near = [stay for stay in self._stays if boxes.iou(stay.xyxy, xyxy) > 0.2]
+        return max(near, key=lambda stay: boxes.iou(stay.xyxy, xyxy), default=None)
+
+
+def _is_below(xyxy: Floats, rest: Floats) -> bool:
+    across, down = (boxes.centre(xyxy) - boxes.centre(rest)) / boxes.longer_side(rest)
+    return bool(abs(across) < 0.7 and _ROLL_DROP < down < 0.9)

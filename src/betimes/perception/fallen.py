@@ -1,0 +1,118 @@
+"""Keep hold of people on the floor: find those whom the tracker has missed, and check those whom it has."""
+
+import numpy as np
+
+from betimes import boxes
+from betimes.perception.motion import Motion
+from betimes.perception.person import Person
+from betimes.perception.survey import TURNS, Find, Survey
+from betimes.types import Floats, Frame
+
+# Seconds between looks. Each fruitless one in doubt waits longer.
+_IN_DOUBT_EVERY, _NEW_VIEW_EVERY, _CALM_EVERY, _PATIENCE = 0.25, 2.0, 10.0, 1.35
+_CHECK_EVERY, _RECHECK_AFTER = 1.5, 20.0
+_SURE, _FAIR, _BORNE_OUT = 0.7, 0.5, 0.55
+_COMMOTION_SECONDS = 3.0
+_SMALL_SHARE = 0.15  # of the picture's longer side
+
+
+class FallenSearch:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._looked_at = self._checked_at = -np.inf
+        self._looks_in_view = self._looks_in_doubt = 0
+        self._commotion: tuple[float, Floats] | None = None
+
+    def update(self, frame: Frame, motion: Motion, people: list[Person], blobs: list[Floats]) -> list[Person]:
+        """Mends the people given, and returns any new ones."""
+        if motion.is_new_view:
+            self._looks_in_view, self._looked_at = 0, frame.time - _NEW_VIEW_EVERY / 2
+        shown = [person for person in people if person.is_shown]
+        self._check(frame, shown)
+        if (commotion := motion.commotion()) is not None:
+            self._commotion = frame.time, commotion
+        # The foreground may be in pieces, but a body that has just landed fills the place where it moved.
+        if self._commotion and frame.time - self._commotion[0] < _COMMOTION_SECONDS:
+            blobs = [*blobs, self._commotion[1]]
+        doubts = _doubts(shown, blobs, _SMALL_SHARE * max(frame.image.shape[:2]))
+        # A body on the move is the upright detector's job; this starts afresh whenever it comes to rest.
+        is_moving = any(
+            np.hypot(*motion.velocity(xyxy)[1]) > 0.25 * boxes.longer_side(xyxy) for xyxy in doubts
+        )
+        if not doubts or is_moving:
+            self._looks_in_doubt = 0
+        wait = _NEW_VIEW_EVERY if self._looks_in_view < len(TURNS) else _CALM_EVERY
+        if doubts and not is_moving:
+            wait = min(wait, _IN_DOUBT_EVERY * _PATIENCE ** min(self._looks_in_doubt, 20))
+        if frame.time - self._looked_at < wait or is_moving:
+            return []
+        self._looked_at = frame.time
+        turn = self._likeliest_turn(doubts) if doubts else None
+        self._looks_in_view, self._looks_in_doubt = (
+            self._looks_in_view + (not doubts),
+            self._looks_in_doubt + 1,
+        )
+        finds = self._survey.look(frame.image, [person.xyxy for person in shown if person.skeleton], turn)
+        return [new for find in finds if (new := self._place(frame, find, shown, blobs))]
+
+    def _likeliest_turn(self, doubts: list[Floats]) -> float:
+        width, height = boxes.extent(max(doubts, key=boxes.area))
+        turns = TURNS if width > 0.8 * height else (180, *TURNS[3:], *TURNS[:2])
+        return turns[self._looks_in_doubt % len(turns)]
+
+    def _place(self, frame: Frame, find: Find, shown: list[Person], blobs: list[Floats]) -> Person | None:
+        skeleton = find.skeleton
+        reach = boxes.grown(skeleton.xyxy, 0.1)
+        there = [
+            p for p in shown if boxes.share_inside(p.xyxy, reach) > 0.6 or boxes.iou(p.xyxy, reach) > 0.35
+        ]
+        owners = [person for person in there if not (_is_whole(person, blobs) and person.is_upright)]
+        if not owners and (
+            abs(skeleton.next_crop.angle) < np.pi / 4 or any(boxes.iou(p.xyxy, reach) > 0.35 for p in there)
+        ):
+            return None
+        if find.score < _SURE:
+            opinion = self._survey.second_opinion(frame.image, skeleton.next_crop)
+            if opinion < (_FAIR if owners else _BORNE_OUT if find.score >= _FAIR else _SURE):
+                return None
+        owner = max(owners, key=lambda person: boxes.iou(person.xyxy, reach), default=None)
+        person = owner or Person(frame.time, skeleton.xyxy)
+        person.take_skeleton(skeleton)
+        person.vouch_for()
+        for piece in owners:
+            if piece is not owner and not _is_whole(piece, blobs):
+                piece.drop()
+        return None if owner else person
+
+    def _check(self, frame: Frame, shown: list[Person]) -> None:
+        """Whether a skeleton that lies still is on a person, and not on something they have left."""
+        due = [
+            person
+            for person in shown
+            if person.skeleton and not person.is_upright and person.is_calm
+            if frame.time - person.vouched_at > _RECHECK_AFTER
+            or frame.time - person.supported_at > 0.5
+            and not person.is_undisturbed
+        ]
+        if due and frame.time - self._checked_at >= _CHECK_EVERY:
+            person = min(due, key=lambda person: person.checked_at)
+            self._checked_at = person.checked_at = frame.time
+            if person.crop and self._survey.second_opinion(frame.image, person.crop) >= _FAIR:
+                person.vouch_for()
+
+
+def _doubts(shown: list[Person], blobs: list[Floats], least_side: float) -> list[Floats]:
+    """Large shapes, and tracks, that no whole skeleton accounts for."""
+    whole = [person.xyxy for person in shown if _is_whole(person, blobs)]
+    shapes = [blob for blob in blobs if all(boxes.share_inside(xyxy, blob) < 0.3 for xyxy in whole)]
+    partial = [person.xyxy for person in shown if not _is_whole(person, blobs)]
+    return [xyxy for xyxy in shapes if boxes.longer_side(xyxy) > 2 * least_side] + [
+        xyxy for xyxy in partial if boxes.longer_side(xyxy) > least_side
+    ]
+
+
+def _is_whole(person: Person, blobs: list[Floats]) -> bool:
+    """It has a skeleton, which is not on just one end of a much larger shape."""
+    holders = (blob for blob in blobs if boxes.share_inside(person.xyxy, boxes.grown(blob, 0.1)) > 0.7)
+    is_part = any(boxes.longer_side(person.xyxy) < 0.62 * boxes.longer_side(blob) for blob in holders)
+    return person.skeleton is not None and not is_part
