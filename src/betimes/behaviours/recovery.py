@@ -6,12 +6,14 @@ import numpy as np
 
 from betimes import boxes
 from betimes.cues.body import Body, tilt
+from betimes.cues.landing import is_stretched
 from betimes.cues.stream import Subject
 from betimes.types import Observation, Spot, Track
 
 _UP_SECONDS = 1.0
 # In standing heights.
 _UP_HEIGHT, _HIPS_RISE, _TOP_RISE, _WALKED_OFF = 0.68, 0.18, 0.45, 1.2
+_WALKING, _WALKED_SECONDS = 0.25, 0.5
 _UP_TILT = 40  # degrees
 
 
@@ -23,6 +25,9 @@ class UntilUp:
         self.subject, self._size, self._stature = subject, spot.size, spot.stature
         self._spot = self._last_box = np.array(spot.xyxy)  # where they lay lowest, and were last seen
         self._lowest_hips = math.nan
+        own = [Body.of(track) for track in observation.tracks if track.id == subject]
+        self._may_be_from_above = any(map(is_stretched, own))  # their way down was not seen
+        self._walked, self._walked_at = 0.0, observation.time
         self._up_since: float | None = None
         self._pieces: set[int] = set()  # a body on the floor may be seen as several
         # People who cannot be them, and where each was last.
@@ -39,6 +44,8 @@ class UntilUp:
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         track = self._find(observation)
         self._note_others(observation, track)
+        if track and self._may_be_from_above and self._is_walking_off(track, observation.time):
+            return "recovered", "up, and moving about"
         if track and self._is_up(track):
             self._up_since = observation.time if self._up_since is None else self._up_since
         else:
@@ -87,6 +94,16 @@ class UntilUp:
             else:
                 self._pieces.discard(track.id)
                 self._others[track.id] = track.xyxy
+
+    def _is_walking_off(self, track: Track, now: float) -> bool:
+        """From above, nobody looks upright. But they are no longer stretched out, and go faster than a crawl."""
+        body = Body.of(track)
+        is_walking = (
+            not is_stretched(body) and math.hypot(body.flow_x, body.flow_y) > _WALKING * self._stature
+        )
+        self._walked = max(self._walked + min(now - self._walked_at, 0.2) * (1 if is_walking else -0.3), 0.0)
+        self._walked_at = now
+        return self._walked > _WALKED_SECONDS
 
     def _is_up(self, track: Track) -> bool:
         body, stature = Body.of(track), self._stature

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betimes.cues.body import Body, Stature, ramp, tilt
+from betimes.cues.body import Body, Stature, Uprightness, ramp, tilt
 from betimes.cues.stream import SILENT, Cue, CueSet
 from betimes.cues.trail import Trail
 from betimes.types import Observation, Track
 
 _MEMORY = 4.0
 _QUICK, _STEADY = 0.2, 0.5  # seconds over which a rate is taken
+_SLIVER = 0.25
+_BEARING_OUT = 0.02, 0.2  # standing heights a second
 _FLOW_SHORTFALL = 1.5  # optical flow reads low on plain clothes and blur
 
 _MOTION = (
@@ -34,6 +36,11 @@ _MOTION = (
     Cue("sideways_quick", high="lurching sideways"),
     Cue("activity", high="moving abruptly"),
     Cue("off_balance", high="weight no longer over the feet"),
+    Cue("sinking_now", high="body moving down fast"),
+    Cue("toppling_rate", high="whole body toppling"),
+    Cue("overbalancing", high="weight no longer over the feet"),
+    Cue("plunge_now", high="whole body dropping"),
+    Cue("plunge_from_rest", high="drop speeding up"),
 )
 _POSTURE = (
     Cue("torso_lean", high="torso far from upright"),
@@ -81,12 +88,13 @@ _PEAKS = (
     Cue("peak_sideways_quick", high="lurched sideways"),
     Cue("peak_activity", high="moved abruptly"),
 )
+_OF_THE_MOMENT = {cue.name for cue in _POSTURE} | {"flatness", "height", "head_over_hips", "hips_over_feet"}
 _REMEMBERED = [cue.name.removeprefix("peak_") for cue in _PEAKS] + ["top_depth"]
 _SINKING, _ACTIVITY = _REMEMBERED.index("sinking_quick"), _REMEMBERED.index("activity")
 
 
 class _Place(NamedTuple):
-    """Signals that grow as a body goes down: lengths, then two angles."""
+    """Signals that grow as a body goes down: lengths, then angles."""
 
     top: float
     head: float
@@ -96,13 +104,15 @@ class _Place(NamedTuple):
     shortness: float
     sunk: float  # optical flow, summed
     slid: float
+    overhang: float  # of the trunk, sideways from the feet
     lean: float
     flatness: float
+    topple: float
 
 
 class _DescentMeter:
     def __init__(self) -> None:
-        self._stature = Stature()
+        self._stature, self._uprightness = Stature(), Uprightness()
         self._places = Trail(len(_Place._fields), _MEMORY)
         self._motions = Trail(len(_REMEMBERED), _MEMORY)
         self._time: float | None = None
@@ -118,13 +128,18 @@ class _DescentMeter:
             self._slid += body.flow_x * elapsed
         flatness = math.degrees(math.atan2(body.width, body.height))
         heights = body.top, body.head.y, body.shoulders.y, body.hips.y, body.bottom, -body.height
-        now = np.array([*heights, self._sunk, self._slid, body.lean, flatness])
+        overhang = abs((body.shoulders.x + body.hips.x) / 2 - body.ankles.x)
+        angles = body.lean, flatness, tilt(body.ankles, body.shoulders)
+        now = np.array([*heights, self._sunk, self._slid, overhang, *angles])
         self._places.add(time, now)
 
-        units = np.array([stature] * 8 + [1, 1])
+        units = np.array([stature] * 9 + [1] * 3)
         changes = [self._places.rate(_QUICK), self._places.rate(_STEADY)]
         changes += [now - self._places.lowest(1.0), now - self._places.lowest(_MEMORY)]
         quick, steady, second, dropped = map(_Place._make, (changes / units).tolist())
+        # A skeleton that slips, or a cut in the video, moves the body's parts down but none of its pixels.
+        borne_out = ramp(max(quick.sunk, steady.sunk), *_BEARING_OUT)
+        quick, steady, second = (_discounted(change, borne_out) for change in (quick, steady, second))
         cues = _motion(body, stature, quick, steady, second) | _posture(body, stature, flatness)
         low, flat = ramp(dropped.top, 0.3, 0.55), ramp(flatness, 35, 55)
         cues |= {
@@ -144,6 +159,8 @@ class _DescentMeter:
             "abruptness": cues["peak_top_depth"] / max(dropped.top, 0.3),
             "in_view": _in_view(body, stature, observation.edges, cues["travel"]),
         }
+        if not self._uprightness.update(body, elapsed, observation.edges):
+            cues |= dict.fromkeys(cues.keys() - _OF_THE_MOMENT, math.nan)  # there was no height to lose
         return cues if cues["in_view"] > 0 else dict.fromkeys(cues, math.nan)
 
     def _aftermath(self, body: Body, stature: float, dropped: _Place) -> dict[str, float]:
@@ -167,9 +184,19 @@ class _DescentMeter:
         }
 
 
+def _discounted(change: _Place, share: float) -> _Place:
+    of_flow = {"sunk": change.sunk, "slid": change.slid, "bottom": change.bottom}
+    return _Place(*(min(value, value * share) for value in change))._replace(**of_flow)
+
+
 def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _Place) -> dict[str, float]:
     # A box that jumps while no pixel moves is a tracking error, so a plunge needs both.
     return {
+        "sinking_now": body.flow_down / stature,
+        "toppling_rate": steady.topple,
+        "overbalancing": steady.overhang,
+        "plunge_now": min(quick.top, _FLOW_SHORTFALL * body.flow_down / stature),
+        "plunge_from_rest": body.flow_down / stature - steady.sunk,
         "head_rate": steady.head,
         "shoulders_quick": quick.shoulders,
         "hips_quick": quick.hips,
@@ -196,6 +223,10 @@ def _in_view(body: Body, stature: float, edges: tuple[int, int, int, int], trave
     """0 for a scrap at the picture's edge: the last of someone walking out looks like a fallen body."""
     to_edge = min(body.left - edges[0], edges[2] - body.right, edges[3] - body.bottom) / stature
     left_of_them = ramp(body.width * body.height / stature**2, 0.05, 0.25)
+    is_at_side = min(body.left - edges[0], edges[2] - body.right) < 0.02 * stature
+    is_in_corner = edges[3] - body.bottom < 0.02 * stature and body.width < body.height
+    if is_at_side and body.width < _SLIVER * stature * (2 if is_in_corner else 1):
+        return 0.0
     has_walked_out = math.isnan(body.lean) and travel > 0.6
     return max(ramp(to_edge, 0.1, 0.25), 0.0 if has_walked_out else left_of_them)
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from betimes import boxes
-from betimes.cues.body import Body, Stature, tilt
+from betimes.cues.body import Body, Stature, Uprightness, tilt
+from betimes.cues.landing import Landings, is_stretched
 from betimes.types import Floats, Observation, Track
 
 _STEP_SECONDS = 0.15
 _UP_SECONDS, _UNSEEN_SECONDS = 3.0, 30.0
 _LYING_DEGREES = 50
 _SITTING_HEIGHT, _SITTING_HIPS = 0.55, 0.14  # standing heights
+_SETTLING_SECONDS, _LANDING_SECONDS = 1.0, 4.0
 _ROLL_SECONDS, _ROLL_DROP = 3.0, 0.12
 
 
@@ -25,11 +27,15 @@ class _Stay:
     up_for: float = 0.0
     has_rolled_out: bool = False
     is_excused: bool = False
+    owner: int | None = None
+    stretched: tuple[float, Floats] | None = None  # since when they have lain in this box
 
 
 @dataclass
 class _Person:
     stature: Stature = field(default_factory=Stature)
+    uprightness: Uprightness = field(default_factory=Uprightness)
+    landing: float = math.nan
     stay: _Stay | None = None  # only while they are surely a person, and down
 
 
@@ -53,12 +59,14 @@ def _is_low(body: Body, stature: float) -> bool:
 class Floor:
     def __init__(self) -> None:
         self._time = -math.inf
+        self._landings = Landings()
         self._stays: list[_Stay] = []
         self._people: dict[int, _Person] = {}
         self._furniture: Floats = np.empty((0, 4))
         self._rested: list[tuple[float, Floats]] = []  # when and where someone lately lay on a bed
 
     def update(self, observation: Observation, in_rest_zone: Callable[[int], bool]) -> None:
+        self._landings.update(observation)
         if observation.furniture is not None:
             self._furniture = observation.furniture
         if observation.is_new_view:
@@ -74,6 +82,7 @@ class Floor:
         self._people = {track.id: self._people.get(track.id) or _Person() for track in observation.tracks}
         for track in observation.tracks:
             self._follow(track, elapsed, in_rest_zone(track.id) or self._is_on_furniture(track.xyxy))
+            self._judge_landing(track, observation, elapsed)
 
     def seconds(self, person: int) -> float:
         stay = self._stay_of(person)
@@ -83,10 +92,14 @@ class Floor:
         stay = self._stay_of(person)
         return self._time - stay.since if stay and stay.has_rolled_out else math.nan
 
+    def landing_speed(self, person: int) -> float:
+        return self._people[person].landing if self._stay_of(person) else math.nan
+
     def restart(self, xyxy: Floats) -> None:
         """An incident is open here, so there is nothing more to find."""
         if stay := self._stay_at(xyxy):
             stay.since, stay.has_rolled_out = self._time, False
+            stay.stretched = stay.stretched and (-math.inf, stay.stretched[1])
 
     def excuse(self, xyxy: Floats) -> None:
         """A person has dealt with whoever is here, until they have been up."""
@@ -97,7 +110,7 @@ class Floor:
     def _follow(self, track: Track, elapsed: float, is_resting: bool) -> None:
         person, body, stay = self._people[track.id], Body.of(track), self._stay_at(track.xyxy)
         stature, lying = person.stature.update(body, elapsed), is_lying(body)
-        is_down = (lying or _is_low(body, stature)) and not is_resting
+        is_down = (lying or is_stretched(body) or _is_low(body, stature)) and not is_resting
         if lying and is_resting:
             self._rested.append((self._time, track.xyxy))
         if is_down:
@@ -106,11 +119,25 @@ class Floor:
             if lying and self._time - stay.since < 1.0:
                 stay.has_rolled_out |= any(_is_below(track.xyxy, rest) for _, rest in self._rested)
             stay.xyxy, stay.seen_at, stay.up_for = track.xyxy, self._time, max(stay.up_for - 2 * elapsed, 0)
+            stay.owner = track.id
         elif stay and math.isnan(body.lean) and not is_resting:
             stay.seen_at = self._time  # a body without a skeleton is still where it lay
         elif stay:
             stay.up_for += elapsed  # a helper's counts too, but the one still down outweighs it
+        for left in self._stays:
+            left.up_for += elapsed * (left.owner == track.id and left is not stay)
         person.stay = stay if is_down and track.is_sure else None
+
+    def _judge_landing(self, track: Track, observation: Observation, elapsed: float) -> None:
+        """Only for those whose way down could not be followed, and not for what passes them later."""
+        person, body = self._people[track.id], Body.of(track)
+        was_upright, person.landing = person.uprightness.update(body, elapsed, observation.edges), math.nan
+        if (stay := person.stay) and is_stretched(body):
+            is_same = stay.stretched and boxes.iou(stay.stretched[1], track.xyxy) > 0.5
+            since = stay.stretched[0] if stay.stretched and is_same else self._time
+            stay.stretched = since, track.xyxy
+            if not was_upright and _SETTLING_SECONDS < self._time - since < _LANDING_SECONDS:
+                person.landing = self._landings.speed(track, observation, since + 1.0)
 
     def _is_on_furniture(self, xyxy: Floats) -> bool:
         """Someone on the floor before a sofa hides it too, but is not on it all the way down."""

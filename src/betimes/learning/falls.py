@@ -64,7 +64,7 @@ def _is_kneeling(values: Floats) -> Bools:
     return (_cue(values, "height") > _KNEELING_HEIGHT) & (_cue(values, "flatness") < _KNEELING_DEGREES)
 
 
-_EARLY = _Stage(FALLING, tau=0.05, miss_cost=1.5, kinds=_by_sight)
+_EARLY = _Stage(FALLING, tau=0.05, miss_cost=2.3, kinds=_by_sight)
 _CONFIRMED = _Stage(FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture)
 
 

@@ -48,6 +48,13 @@ WORDS: dict[str, Word] = {
         said="rolled off a bed or sofa onto the floor",
         needs_skeletons=True,
     ),
+    "landing_speed": Word(
+        1,
+        lambda world, a: world.floor.landing_speed(a),
+        {"hard": _from(0.6, 1.0)},
+        said="landed hard, and lies stretched out",
+        needs_skeletons=True,
+    ),
     "gap": Word(
         2,
         lambda world, a, b: movement.gap(world.movers[a], world.movers[b]),

@@ -1,0 +1,57 @@
+"""How hard a stretched-out body came to be where it lies, from optical flow alone.
+
+It needs no "down" in the picture and no track from before, so it serves under a ceiling camera, and for
+someone who falls into view.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from betimes import boxes
+from betimes.cues.body import Body, distance, tilt
+from betimes.types import Floats, Observation, Track
+
+_MEMORY_SECONDS, _STILL_SECONDS = 2.8, 0.4
+_STILL_SPEED, _MOVING_SPEED = 0.15, 0.3  # body lengths a second
+_FAST_SHARE = 0.85  # of the cells on the body move slower than it is said to
+_MOST_ELSEWHERE = (
+    0.3  # moving cells away from the body, against those on it: more is a knock, or a larger thing
+)
+
+
+def is_stretched(body: Body) -> bool:
+    """From above, someone who stands, sits or crouches is folded up."""
+    end = body.knees if math.isnan(body.ankles.x) else body.ankles
+    return min(tilt(body.hips, body.shoulders), tilt(end, body.shoulders)) > 45 and distance(
+        body.shoulders, end
+    ) > 1.4 * distance(body.shoulders, body.hips)
+
+
+class Landings:
+    def __init__(self) -> None:
+        self._speeds: deque[tuple[float, Floats]] = deque()
+
+    def update(self, observation: Observation) -> None:
+        if observation.flow is not None:
+            flow = observation.flow.astype(np.float32)
+            self._speeds.append((observation.time, np.hypot(flow[..., 0], flow[..., 1])))
+        while self._speeds and observation.time - self._speeds[0][0] > _MEMORY_SECONDS:
+            self._speeds.popleft()
+
+    def speed(self, track: Track, observation: Observation, not_after: float) -> float:
+        """In body lengths a second, of the fastest movement there by some time. NaN until they are still."""
+        if len(self._speeds) < 5:
+            return math.nan
+        times, length = np.array([time for time, _ in self._speeds]), Body.of(track).apparent_stature
+        grids = np.stack([grid for _, grid in self._speeds]) / length
+        on_body = grids[:, *boxes.flow_cells(track.xyxy, observation.size)].reshape(len(grids), -1)
+        speeds = np.quantile(on_body, _FAST_SHARE, axis=1)
+        if speeds[times > times[-1] - _STILL_SECONDS].max() > _STILL_SPEED:
+            return math.nan
+        moving = grids > _MOVING_SPEED
+        near = moving[:, *boxes.flow_cells(boxes.grown(track.xyxy, 0.3), observation.size)].sum(axis=(1, 2))
+        speeds *= (moving.sum(axis=(1, 2)) - near <= _MOST_ELSEWHERE * near) & (times <= not_after)
+        # A cut in the video moves everything for one frame only.
+        return float(np.median([speeds[:-2], speeds[1:-1], speeds[2:]], axis=0).max())
