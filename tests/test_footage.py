@@ -18,6 +18,8 @@ FALLS = {
     "falls/le2i/coffee-14.mp4": 1,  # away from a high camera
     "falls/urfall/fall-01.mp4": 1,
     "falls/upfall/a05-t2-cam1.mp4": 1,  # on the floor, the body is seen as two
+    "falls/urfall/fall-21.mp4": 1,  # it ends at impact, at the bottom edge
+    "falls/le2i/coffee-67.mp4": 0,  # leaves through a corner, beside a black border
     "falls/urfall/adl-05.mp4": 0,
     "falls/urfall/adl-28.mp4": 0,  # a quick crouch
     "falls-two-people/s1-p2-f0-adl-1.mp4": 0,

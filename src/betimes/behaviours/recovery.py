@@ -26,7 +26,9 @@ class UntilUp:
         self._spot = self._last_box = np.array(spot.xyxy)  # where they lay lowest, and were last seen
         self._lowest_hips = math.nan
         own = [Body.of(track) for track in observation.tracks if track.id == subject]
-        self._may_be_from_above = any(map(is_stretched, own))  # their way down was not seen
+        # Already lying still: their way down was not seen, so the camera may be straight above.
+        was_found = any(is_stretched(body) and _speed(body) < _WALKING * spot.stature for body in own)
+        self._found_at = self._spot if was_found else None
         self._walked, self._walked_at = 0.0, observation.time
         self._up_since: float | None = None
         self._pieces: set[int] = set()  # a body on the floor may be seen as several
@@ -44,7 +46,7 @@ class UntilUp:
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         track = self._find(observation)
         self._note_others(observation, track)
-        if track and self._may_be_from_above and self._is_walking_off(track, observation.time):
+        if track and self._is_walking_off(track, observation.time):
             return "recovered", "up, and moving about"
         if track and self._is_up(track):
             self._up_since = observation.time if self._up_since is None else self._up_since
@@ -97,13 +99,13 @@ class UntilUp:
 
     def _is_walking_off(self, track: Track, now: float) -> bool:
         """From above, nobody looks upright. But they are no longer stretched out, and go faster than a crawl."""
+        if self._found_at is None:
+            return False
         body = Body.of(track)
-        is_walking = (
-            not is_stretched(body) and math.hypot(body.flow_x, body.flow_y) > _WALKING * self._stature
-        )
+        is_walking = not is_stretched(body) and _speed(body) > _WALKING * self._stature
         self._walked = max(self._walked + min(now - self._walked_at, 0.2) * (1 if is_walking else -0.3), 0.0)
         self._walked_at = now
-        return self._walked > _WALKED_SECONDS
+        return self._walked > _WALKED_SECONDS and boxes.iou(track.xyxy, self._found_at) < 0.25
 
     def _is_up(self, track: Track) -> bool:
         body, stature = Body.of(track), self._stature
@@ -119,3 +121,7 @@ class UntilUp:
         return bool(
             (has_risen and is_tall) or (away > _WALKED_OFF * stature and body.height > 1.4 * body.width)
         )
+
+
+def _speed(body: Body) -> float:
+    return math.hypot(body.flow_x, body.flow_y)

@@ -120,7 +120,8 @@ class Uprightness:
 
     def update(self, body: Body, elapsed: float, edges: tuple[int, int, int, int]) -> bool:
         if math.isnan(torso := tilt(body.hips, body.shoulders)):
-            is_clear = edges[0] < body.left and body.right < edges[2] and edges[1] < body.top
+            room = min(body.left - edges[0], edges[2] - body.right)
+            is_clear = room > 0.2 * body.height and edges[1] < body.top  # an edge cuts any shape narrow
             is_upright, weight = body.height > 1.7 * body.width, 0.5 * is_clear
         else:
             is_upright, weight = torso < 45 and body.height > body.width, 1.0

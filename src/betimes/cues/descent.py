@@ -13,7 +13,7 @@ from betimes.types import Observation, Track
 
 _MEMORY = 4.0
 _QUICK, _STEADY = 0.2, 0.5  # seconds over which a rate is taken
-_SLIVER = 0.25
+_SLIVER, _AT_EDGE = 0.25, 0.08  # standing heights; a skeleton stops a little short of the edge
 _BEARING_OUT = 0.02, 0.2  # standing heights a second
 _FLOW_SHORTFALL = 1.5  # optical flow reads low on plain clothes and blur
 
@@ -59,6 +59,7 @@ _AFTERMATH = (
     Cue("drop_held", high="staying down"),
     Cue("drop_held_long", high="staying down"),
     Cue("drop_share", high="most of their height lost"),
+    Cue("sunk_depth", high="body far below where it was"),
     Cue("top_drop", high="head far below where it was"),
     Cue("hips_drop", high="hips far below where they were"),
     Cue("height_lost", high="most of their height lost"),
@@ -174,6 +175,7 @@ class _DescentMeter:
             "drop_held": (lately.top - tallest.top) / stature,
             "drop_held_long": (self._places.lowest(1.5)[0] - tallest.top) / stature,
             "drop_share": (body.top - tallest.top) / max(-tallest.shortness, 0.3 * stature),
+            "sunk_depth": dropped.sunk,
             "top_drop": dropped.top,
             "hips_drop": dropped.hips,
             "height_lost": min(dropped.shortness, 2 * dropped.top),
@@ -223,8 +225,8 @@ def _in_view(body: Body, stature: float, edges: tuple[int, int, int, int], trave
     """0 for a scrap at the picture's edge: the last of someone walking out looks like a fallen body."""
     to_edge = min(body.left - edges[0], edges[2] - body.right, edges[3] - body.bottom) / stature
     left_of_them = ramp(body.width * body.height / stature**2, 0.05, 0.25)
-    is_at_side = min(body.left - edges[0], edges[2] - body.right) < 0.02 * stature
-    is_in_corner = edges[3] - body.bottom < 0.02 * stature and body.width < body.height
+    is_at_side = min(body.left - edges[0], edges[2] - body.right) < _AT_EDGE * stature
+    is_in_corner = edges[3] - body.bottom < _AT_EDGE * stature and body.width < body.height
     if is_at_side and body.width < _SLIVER * stature * (2 if is_in_corner else 1):
         return 0.0
     has_walked_out = math.isnan(body.lean) and travel > 0.6

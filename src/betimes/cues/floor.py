@@ -15,8 +15,9 @@ _STEP_SECONDS = 0.15
 _UP_SECONDS, _UNSEEN_SECONDS = 3.0, 30.0
 _LYING_DEGREES = 50
 _SITTING_HEIGHT, _SITTING_HIPS = 0.55, 0.14  # standing heights
+_SUNK, _SUNK_HEIGHT = 0.55, 0.6
 _SETTLING_SECONDS, _LANDING_SECONDS = 1.0, 4.0
-_ROLL_SECONDS, _ROLL_DROP = 3.0, 0.12
+_RESTED_SECONDS, _ROLL_SECONDS, _ROLL_DROP = 1.0, 4.0, 0.12
 
 
 @dataclass
@@ -35,6 +36,8 @@ class _Stay:
 class _Person:
     stature: Stature = field(default_factory=Stature)
     uprightness: Uprightness = field(default_factory=Uprightness)
+    standing: Body | None = None  # as they last stood
+    was_upright: bool = False
     landing: float = math.nan
     stay: _Stay | None = None  # only while they are surely a person, and down
 
@@ -54,6 +57,11 @@ def _is_low(body: Body, stature: float) -> bool:
         and body.height < _SITTING_HEIGHT * stature
         and body.bottom - body.hips.y < _SITTING_HIPS * stature
     )
+
+
+def _has_sunk(body: Body, standing: Body) -> bool:
+    """A chair leaves the head far higher than this, and furniture that hides the legs does not lower it."""
+    return body.top - standing.top > _SUNK * standing.height and body.height < _SUNK_HEIGHT * standing.height
 
 
 class Floor:
@@ -95,6 +103,9 @@ class Floor:
     def landing_speed(self, person: int) -> float:
         return self._people[person].landing if self._stay_of(person) else math.nan
 
+    def was_upright(self, person: int) -> bool:
+        return person in self._people and self._people[person].was_upright
+
     def restart(self, xyxy: Floats) -> None:
         """An incident is open here, so there is nothing more to find."""
         if stay := self._stay_at(xyxy):
@@ -110,14 +121,18 @@ class Floor:
     def _follow(self, track: Track, elapsed: float, is_resting: bool) -> None:
         person, body, stay = self._people[track.id], Body.of(track), self._stay_at(track.xyxy)
         stature, lying = person.stature.update(body, elapsed), is_lying(body)
-        is_down = (lying or is_stretched(body) or _is_low(body, stature)) and not is_resting
+        if body.height > max(0.85 * stature, 1.8 * body.width):
+            person.standing = body
+        is_low = _is_low(body, stature) or (person.standing is not None and _has_sunk(body, person.standing))
+        is_down = (lying or is_stretched(body) or is_low) and not is_resting
         if lying and is_resting:
             self._rested.append((self._time, track.xyxy))
         if is_down:
             if not stay:
                 self._stays.append(stay := _Stay(track.xyxy, self._time, self._time))
             if lying and self._time - stay.since < 1.0:
-                stay.has_rolled_out |= any(_is_below(track.xyxy, rest) for _, rest in self._rested)
+                above = sum(_is_below(track.xyxy, rest) for _, rest in self._rested)
+                stay.has_rolled_out |= above * elapsed >= _RESTED_SECONDS
             stay.xyxy, stay.seen_at, stay.up_for = track.xyxy, self._time, max(stay.up_for - 2 * elapsed, 0)
             stay.owner = track.id
         elif stay and math.isnan(body.lean) and not is_resting:
@@ -129,14 +144,17 @@ class Floor:
         person.stay = stay if is_down and track.is_sure else None
 
     def _judge_landing(self, track: Track, observation: Observation, elapsed: float) -> None:
-        """Only for those whose way down could not be followed, and not for what passes them later."""
+        """What passes someone who already lay there is not their landing."""
         person, body = self._people[track.id], Body.of(track)
-        was_upright, person.landing = person.uprightness.update(body, elapsed, observation.edges), math.nan
+        person.was_upright, person.landing = (
+            person.uprightness.update(body, elapsed, observation.edges),
+            math.nan,
+        )
         if (stay := person.stay) and is_stretched(body):
             is_same = stay.stretched and boxes.iou(stay.stretched[1], track.xyxy) > 0.5
             since = stay.stretched[0] if stay.stretched and is_same else self._time
             stay.stretched = since, track.xyxy
-            if not was_upright and _SETTLING_SECONDS < self._time - since < _LANDING_SECONDS:
+            if _SETTLING_SECONDS < self._time - since < _LANDING_SECONDS:
                 person.landing = self._landings.speed(track, observation, since + 1.0)
 
     def _is_on_furniture(self, xyxy: Floats) -> bool:

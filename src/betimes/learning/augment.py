@@ -28,6 +28,20 @@ def without_joints(
     return _altered(observations, hide)
 
 
+def losing_hold(observations: Sequence[Observation], since: float, lag: float) -> list[Observation]:
+    """As in poor video: the skeleton is lost, and the box keeps some of the room that the body has left."""
+    before = [seen for seen in observations if seen.time < since]
+    last = next((seen.tracks[0].xyxy for seen in reversed(before) if seen.tracks), None)
+    if last is None:
+        return []
+
+    def loosen(track: Track) -> Track:
+        both = np.concatenate([np.minimum(track.xyxy, last)[:2], np.maximum(track.xyxy, last)[2:]])
+        return replace(track, xyxy=track.xyxy + lag * (both - track.xyxy))
+
+    return before + _altered(without_joints(observations[len(before) :]), loosen)
+
+
 def frozen(observations: Iterable[Observation]) -> list[Observation]:
     """The first sight of anyone, held still."""
     first = [seen for seen in observations if seen.tracks][:1]

@@ -28,7 +28,8 @@ _FALL_WEIGHT, _MOST_CALM_FRAMES, _DULL_STRIDE = 10.0, 200, 8
 _SIMULATED_EACH = 40  # clips of each way to fall, and of each other activity
 _SPEEDS = (1.2, 0.85)
 _GENTLE_SPEED = 0.36  # a fall this slow is lying down
-_COPIES_WEIGHT = 3.5  # of a clip and all its altered copies, which together count as one
+_BOX_LAG = 0.45
+_COPIES_WEIGHT = 4.0  # of a clip and all its altered copies, which together count as one
 _OUTLINE = "outline only"
 _FLAT_DEGREES = 42
 _KNEELING_HEIGHT, _KNEELING_DEGREES = 0.42, 50
@@ -64,7 +65,7 @@ def _is_kneeling(values: Floats) -> Bools:
     return (_cue(values, "height") > _KNEELING_HEIGHT) & (_cue(values, "flatness") < _KNEELING_DEGREES)
 
 
-_EARLY = _Stage(FALLING, tau=0.05, miss_cost=2.3, kinds=_by_sight)
+_EARLY = _Stage(FALLING, tau=0.05, miss_cost=1.9, kinds=_by_sight)
 _CONFIRMED = _Stage(FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture)
 
 
@@ -143,6 +144,10 @@ def _example(
         for speed in _SPEEDS:
             falls = [(start / speed, fastest / speed, end / speed) for start, fastest, end in run.falls]
             copies.append((augment.at_speed(alone, speed), falls, 0.5))
+        going_down = np.nan_to_num(_cue(run.series.values, "sinking_quick"))
+        lost_at = run.falls[0][1] if run.falls else float(run.series.times[going_down.argmax()])
+        nearby = [seen for seen in alone if -4 < seen.time - lost_at < 4]
+        copies.append((augment.losing_hold(nearby, lost_at - 0.1, _BOX_LAG), run.falls, 0.5))
         for start, _, end in run.falls:
             fall = [seen for seen in alone if start - 1 <= seen.time <= end + 1.5]
             copies += [

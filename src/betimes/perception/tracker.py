@@ -14,6 +14,7 @@ from betimes.perception.detectors import Detection, ObjectDetector, PoseDetector
 from betimes.perception.exposure import Exposure
 from betimes.perception.fallen import FallenSearch
 from betimes.perception.motion import Motion, MotionSensor
+from betimes.perception.noise import Denoiser
 from betimes.perception.person import ACTIVE_SHARE, Person
 from betimes.perception.pose import Crop, PoseEstimator, Skeleton
 from betimes.perception.survey import Survey
@@ -44,6 +45,7 @@ class PeopleTracker:
     def _start_view(self, size: tuple[int, int]) -> None:
         self._size = size
         self._sensor, self._exposure, self._furniture = MotionSensor(), Exposure(), furniture.Furniture()
+        self._denoiser = Denoiser()
         detector = self._detector
         self._fallen = (
             FallenSearch(Survey(detector, self._pose)) if isinstance(detector, ObjectDetector) else None
@@ -69,7 +71,7 @@ class PeopleTracker:
         motion = self._sightings = None
         if frame.time - self._looked_at >= _LOOK_EVERY:
             self._looked_at = frame.time
-            motion = self._look(self._exposure(frame))
+            motion = self._look(self._denoiser(self._exposure(frame)))
         everyone: list[Person | Walker] = [*self._people, *self._crowd.walkers]
         tracks = tuple(person.as_track(frame.time) for person in everyone if person.is_shown)
         if not self._fallen:  # nothing could vouch for anyone
