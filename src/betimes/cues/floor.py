@@ -13,11 +13,11 @@ from betimes.types import Floats, Observation, Track
 
 _STEP_SECONDS = 0.15
 _UP_SECONDS, _UNSEEN_SECONDS = 3.0, 30.0
-_LYING_DEGREES = 50
+_LYING_DEGREES, _HEAP_DEGREES = 50, 45
 _SITTING_HEIGHT, _SITTING_HIPS = 0.55, 0.14  # standing heights
 _SUNK, _SUNK_HEIGHT = 0.55, 0.6
 _SETTLING_SECONDS, _LANDING_SECONDS = 1.0, 4.0
-_RESTED_SECONDS, _ROLL_SECONDS, _ROLL_DROP = 1.0, 4.0, 0.12
+_RESTED_SECONDS, _ROLL_SECONDS, _ROLL_DROP = 1.0, 4.0, 0.4
 
 
 @dataclass
@@ -120,19 +120,22 @@ class Floor:
 
     def _follow(self, track: Track, elapsed: float, is_resting: bool) -> None:
         person, body, stay = self._people[track.id], Body.of(track), self._stay_at(track.xyxy)
-        stature, lying = person.stature.update(body, elapsed), is_lying(body)
+        stature = person.stature.update(body, elapsed)
         if body.height > max(0.85 * stature, 1.8 * body.width):
             person.standing = body
-        is_low = _is_low(body, stature) or (person.standing is not None and _has_sunk(body, person.standing))
-        is_down = (lying or is_stretched(body) or is_low) and not is_resting
-        if lying and is_resting:
+        lying = is_lying(body) or is_stretched(body) or _is_low(body, stature)
+        has_sunk = person.standing is not None and _has_sunk(body, person.standing)
+        # Seen from its foot, a bed's sleeper looks like a heap, and so they do on the floor beside it.
+        is_heap = lying or (body.lean > _HEAP_DEGREES and body.height < 1.3 * body.width)
+        above = sum(_is_below(track.xyxy, rest) for _, rest in self._rested)
+        has_rolled = is_heap and (above * elapsed >= _RESTED_SECONDS or bool(stay and stay.has_rolled_out))
+        is_down = (lying or has_sunk or has_rolled) and not is_resting
+        if is_heap and is_resting:
             self._rested.append((self._time, track.xyxy))
         if is_down:
             if not stay:
                 self._stays.append(stay := _Stay(track.xyxy, self._time, self._time))
-            if lying and self._time - stay.since < 1.0:
-                above = sum(_is_below(track.xyxy, rest) for _, rest in self._rested)
-                stay.has_rolled_out |= above * elapsed >= _RESTED_SECONDS
+            stay.has_rolled_out |= has_rolled and self._time - stay.since < 1.0
             stay.xyxy, stay.seen_at, stay.up_for = track.xyxy, self._time, max(stay.up_for - 2 * elapsed, 0)
             stay.owner = track.id
         elif stay and math.isnan(body.lean) and not is_resting:
@@ -177,4 +180,5 @@ class Floor:
 
 def _is_below(xyxy: Floats, rest: Floats) -> bool:
     across, down = (boxes.centre(xyxy) - boxes.centre(rest)) / boxes.longer_side(rest)
-    return bool(abs(across) < 0.7 and _ROLL_DROP < down < 0.9)
+    has_dropped = xyxy[1] - rest[1] > _ROLL_DROP * boxes.extent(rest)[1]
+    return bool(has_dropped and abs(across) < 0.7 and 0.12 < down < 1.2)

@@ -42,6 +42,7 @@ class _Stage(NamedTuple):
     tau: float
     miss_cost: float  # against one clip with a false alarm
     kinds: Callable[[Floats], dict[str, Bools]]  # its columns, and which rows each is for
+    hold: float = 0.0
 
 
 def _by_sight(values: Floats) -> dict[str, Bools]:
@@ -66,7 +67,9 @@ def _is_kneeling(values: Floats) -> Bools:
 
 
 _EARLY = _Stage(FALLING, tau=0.05, miss_cost=1.9, kinds=_by_sight)
-_CONFIRMED = _Stage(FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture)
+_CONFIRMED = _Stage(
+    FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture, hold=0.5
+)  # a duck only brushes the threshold
 
 
 @dataclass(frozen=True)
@@ -236,7 +239,7 @@ def _detector(
             fitted.column(at, name, inference, needs_start=stage is _CONFIRMED and _OUTLINE in name)
             for at, name in enumerate(kinds)
         ]
-        return Detector(threshold=0.5, tau=stage.tau, columns=columns)
+        return Detector(threshold=0.5, tau=stage.tau, hold=stage.hold, columns=columns)
 
     return detector
 

@@ -58,7 +58,6 @@ WORDS: dict[str, Word] = {
     "was_upright": Word(
         1, lambda world, a: world.floor.was_upright(a), true_as="{} was lately upright", needs_skeletons=True
     ),
-    "time_down": Word(1, lambda world, a: world.floor.seconds(a), said="still down", needs_skeletons=True),
     "gap": Word(
         2,
         lambda world, a, b: movement.gap(world.movers[a], world.movers[b]),
