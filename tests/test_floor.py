@@ -77,7 +77,8 @@ def test_lying_in_a_rest_zone_is_silent_and_rolling_out_of_it_alerts(then, falls
     scene = act([Move(STAND, 1), Move(SIT, 1.2), Move(IN_BED, 1.0), Move(IN_BED, 12), *then])
     left, top, right, bottom = (after(scene, 5)[0].tracks[0].xyxy + [-60, -60, 60, 10]) / (scene[0].size * 2)
     points = [[left, top], [right, top], [right, bottom], [left, bottom]]
-    zone = f'[[cameras]]\n[[cameras.zones]]\nname = "bed"\nkind = "rest"\npoints = {np.clip(points, 0, 1).tolist()}'
+    zone = '[[cameras]]\n[[cameras.zones]]\nname = "bed"\nkind = "rest"\n'
+    zone += f"points = {np.clip(points, 0, 1).tolist()}"
     alerts = confirmed(alerts_of(scene, selection_of(SOON + zone, "fall")))
     assert len(alerts) == falls and all(15 < alert.time < 19 for alert in alerts)
 

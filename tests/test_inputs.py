@@ -18,6 +18,7 @@ from betimes.learning.labels import load_labels
 from betimes.library import Library
 from betimes.perception.factory import Perception
 from betimes.perception.mot import TrackFile
+from betimes.pipeline import Recording, find_sources
 from betimes.service.camera import LiveCamera
 from betimes.site.reading import parse_site
 from betimes.site.settings import Site
@@ -119,7 +120,8 @@ def test_numbered_pictures_are_one_video_in_the_order_of_their_numbers(tmp_path)
         cv2.imencode(".png", picture(number)[:63, :239])[1].tofile(folder / f"cam0-{number}.PNG")
     (folder / "cam0-4.PNG").write_text("damaged")
     (folder / "cover.jpg").write_text("stray")
-    frames, error = read(*find_videos(str(tmp_path)), rate=10)
+    (folder / "notes.txt").write_text("stray")
+    frames, error = read(*find_sources(str(tmp_path), Recording(rate=10)), rate=10)
     assert [(round(10 * f.time) + 1, number_of(f)) for f in frames] == [
         (n, n) for n in (1, 2, 3, 5, 6, *range(8, 13))
     ]

@@ -80,7 +80,7 @@ class Recording:
 
 
 def find_sources(path: str, recording: Recording) -> list[str]:
-    """A folder's text files are taken for tracks only when a frame rate is given for them."""
+    """A folder's text files are taken for tracks only with a frame rate, and with no footage beside them."""
     if is_address(path):
         raise BetimesError("scan reads files; for a camera's address, use `betimes watch`")
     return find_videos(path, VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES)

@@ -98,7 +98,7 @@ class UntilUp:
                 self._others[track.id] = track.xyxy
 
     def _is_walking_off(self, track: Track, now: float) -> bool:
-        """From above, nobody looks upright. But they are no longer stretched out, and go faster than a crawl."""
+        """From above, nobody looks upright. But they are folded up again, and go faster than a crawl."""
         if self._found_at is None:
             return False
         body = Body.of(track)

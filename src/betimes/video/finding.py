@@ -35,8 +35,9 @@ def find_videos(path: str, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[s
             if Path(each).suffix.lower() in suffixes
             if not each.startswith(".") and not each.endswith(ANNOTATED_SUFFIX)
         ]
-        # Beside videos, pictures are their thumbnails; where pictures are wanted, each stands alone.
-        found += own or [folder] * bool(numbered_pictures(folder))
+        # Beside videos, pictures are thumbnails. Beside either, text files are notes rather than tracks.
+        footage = [file for file in own if file.suffix.lower() in VIDEO_SUFFIXES | PICTURE_SUFFIXES]
+        found += footage or ([folder] if numbered_pictures(folder) else own)
     if not found:
         raise InputError(f"{path}: no video files or numbered pictures in this folder")
     return [str(file) for file in sorted(found)]
