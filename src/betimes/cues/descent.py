@@ -248,4 +248,6 @@ def _posture(body: Body, stature: float, flatness: float) -> dict[str, float]:
 
 FALLING = _MOTION + _POSTURE
 FALLEN = _POSTURE + _AFTERMATH + _PEAKS
-DESCENT = CueSet("descent", (*_MOTION, *FALLEN, Cue("flatness", high="outline flat")), _DescentMeter)
+DESCENT = CueSet(
+    "descent", (*_MOTION, *FALLEN, Cue("flatness", high="outline flat")), _DescentMeter, needs_fixed_view=True
+)

@@ -34,7 +34,7 @@ class Landings:
         self._speeds: deque[tuple[float, Floats]] = deque()
 
     def update(self, observation: Observation) -> None:
-        if observation.flow is not None:
+        if observation.flow is not None and not observation.is_new_view:
             flow = observation.flow.astype(np.float32)
             self._speeds.append((observation.time, np.hypot(flow[..., 0], flow[..., 1])))
         while self._speeds and observation.time - self._speeds[0][0] > _MEMORY_SECONDS:

@@ -73,6 +73,7 @@ class CueSet:
     meter: Callable[[], Meter]
     actors: Literal[0, 1, 2] = 1  # 0: the scene
     needs_company: bool = False  # nobody is measured alone
+    needs_fixed_view: bool = False  # it compares places in the picture over seconds
 
     @cached_property
     def names(self) -> list[str]:
@@ -98,7 +99,7 @@ class CueStream:
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:
         time = observation.time
-        if observation.is_new_view or time - self._time > GAP_SECONDS + 1e-6:
+        if (observation.is_new_view and self._set.needs_fixed_view) or time - self._time > GAP_SECONDS + 1e-6:
             self._latest = {}
         self._time = time
         self._latest = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}

@@ -1,7 +1,7 @@
 """What differs from the empty room, and how it moves."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ _DOUBT_SECONDS = 3.0
 _CHANGE_LEVELS, _NOISE_MARGIN = 12, 5
 _EDGE_LEVELS, _UPSET_CELLS, _UPSET_SHARE = 24, (5, 4), 0.75
 _COMMOTION_SPEED, _COMMOTION_SHARE = 0.15, 0.04  # picture lengths a second, over this share of it
+_LEAST_STEADY_SHARE = 0.3  # of the view must move as one; at a cut, none does
 _MIN_BLOB_SHARE = 0.002
 _NEW_VIEW_SHARE = 0.6  # more foreground than this is a light or a cut, not a person
 _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
@@ -29,6 +30,7 @@ class Motion:
     flow: Floats  # (height, width, 2): pixels a second, placed where they arrived
     scale: Floats  # (2,): map pixels per picture pixel
     is_new_view: bool = False  # the background was learned afresh from this frame
+    steadied: "Motion | None" = None  # of an upset view: what moved, other than the camera
 
     def blobs(self) -> list[Floats]:
         """Boxes of the foreground's pieces, largest first."""
@@ -61,7 +63,7 @@ class Motion:
     def grid(self) -> Floats | None:
         """As `Observation.flow`: the mean flow of each cell's changing pixels."""
         if self.is_new_view:
-            return None
+            return self.steadied.grid() if self.steadied else None
         changing = self.changing.astype(np.float32)[..., None]
         means = cv2.resize(
             np.dstack([self.flow * changing, changing]), FLOW_GRID, interpolation=cv2.INTER_AREA
@@ -114,7 +116,9 @@ class MotionSensor:
         difference = cv2.absdiff(grey, previous[1])
         noise = float(np.median(difference[::4, ::4]))
         if _is_upset(difference, previous[1]):
-            return self._start_again(small, scale)
+            return replace(
+                self._start_again(small, scale), steadied=self._steadied(grey, previous, frame.time, scale)
+            )
         empty_room = self._background.getBackgroundImage()
         levelled = _at_exposure_of(empty_room, small)
         foreground = self._foreground(levelled)
@@ -142,6 +146,24 @@ class MotionSensor:
         if changing.any():
             flow = self._flow.calc(grey, previous[1], flow) / -elapsed
         return Motion(foreground, changing, flow, scale)
+
+    def _steadied(
+        self, grey: Image, previous: tuple[float, Image], time: float, scale: Floats
+    ) -> Motion | None:
+        """A struggle still shows in a shaking view, once the camera's own movement is taken out."""
+        shift = self._flow.calc(grey, previous[1], np.zeros((*grey.shape, 2), np.float32))
+        pixels = np.indices(grey.shape, np.float32)[::-1].transpose(1, 2, 0)
+        points, moved = (each[4::8, 4::8].reshape(-1, 2) for each in (pixels, pixels + shift))
+        camera, fitting = cv2.estimateAffinePartial2D(points, moved, ransacReprojThreshold=1.0)
+        if camera is None or fitting.mean() < _LEAST_STEADY_SHARE:
+            return None
+        back = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        aligned = cv2.warpAffine(
+            previous[1], camera, grey.shape[::-1], grey.copy(), back, cv2.BORDER_TRANSPARENT
+        )
+        changing = (cv2.absdiff(grey, aligned) > _CHANGE_LEVELS).astype(np.uint8)
+        own = (pixels + shift - cv2.transform(np.ascontiguousarray(pixels), camera)) / (previous[0] - time)
+        return Motion(changing, changing, own.astype(np.float32), scale)
 
     def assume_room(self, image: Image) -> None:
         """Replace the background, once a frame has been seen."""
