@@ -115,7 +115,7 @@ class MotionSensor:
             return self._start_again(small, scale)
         difference = cv2.absdiff(grey, previous[1])
         noise = float(np.median(difference[::4, ::4]))
-        if _is_upset(difference, previous[1]):
+        if _is_upset(difference, previous[1]) and not _only_trembles(grey, previous[1], difference):
             return replace(
                 self._start_again(small, scale), steadied=self._steadied(grey, previous, frame.time, scale)
             )
@@ -193,6 +193,13 @@ def _is_upset(difference: Image, before: Image) -> bool:
     )
     total, moved = shares[shares[..., 0] > 0.03].T
     return len(total) >= 8 and bool((moved > 0.25 * total).mean() >= _UPSET_SHARE)
+
+
+def _only_trembles(grey: Image, before: Image, difference: Image) -> bool:
+    """Nearly every pixel is as one of its neighbours was. A camera in the wind must go on watching."""
+    near = np.ones((3, 3), np.uint8)
+    beyond = cv2.subtract(grey, cv2.dilate(before, near)) | cv2.subtract(cv2.erode(before, near), grey)
+    return bool((beyond > _CHANGE_LEVELS).sum() < 0.35 * (difference > _CHANGE_LEVELS).sum())
 
 
 def _at_exposure_of(background: Image, picture: Image) -> Image:
