@@ -198,7 +198,9 @@ def _is_upset(difference: Image, before: Image) -> bool:
 def _only_trembles(grey: Image, before: Image, difference: Image) -> bool:
     """Nearly every pixel is as one of its neighbours was. A camera in the wind must go on watching."""
     near = np.ones((3, 3), np.uint8)
-    beyond = cv2.subtract(grey, cv2.dilate(before, near)) | cv2.subtract(cv2.erode(before, near), grey)
+    beyond = cv2.max(
+        cv2.subtract(grey, cv2.dilate(before, near)), cv2.subtract(cv2.erode(before, near), grey)
+    )
     return bool((beyond > _CHANGE_LEVELS).sum() < 0.35 * (difference > _CHANGE_LEVELS).sum())
 
 
