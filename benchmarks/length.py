@@ -15,7 +15,9 @@ def cost_of_scanning(video: Path, repeats: int, file: Path) -> tuple[float, floa
     """CPU seconds and peak megabytes, with the video played forwards and backwards in turn."""
     with VideoFile(video) as frames, ClipWriter(file) as writer:
         images = [frame.image for frame in frames]
-        for number, image in enumerate(((images + images[::-1]) * repeats)[: max(repeats * len(images), 2)]):
+        for number, image in enumerate(
+            ((images + images[::-1]) * (repeats + 1))[: max(repeats * len(images), 2)]
+        ):
             writer.write(Frame(number / frames.rate, image))
     del images
     arguments = [sys.executable, "-m", "betimes", "scan", str(file), "--json"]

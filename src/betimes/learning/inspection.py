@@ -70,6 +70,9 @@ def _camera_moves(observations: Sequence[Observation]) -> bool:
     for seen in observations:
         if seen.flow is None:
             continue
+        if seen.is_new_view:  # perception has taken the camera's own movement out of this flow
+            moving.append(True)
+            continue
         room = np.ones(seen.flow.shape[:2], bool)
         for track in seen.tracks:
             room[boxes.flow_cells(boxes.grown(track.xyxy, 0.1), seen.size)] = False
