@@ -27,7 +27,7 @@ class UntilUp:
         self._lowest_hips = math.nan
         own = [Body.of(track) for track in observation.tracks if track.id == subject]
         # Already lying still: their way down was not seen, so the camera may be straight above.
-        was_found = any(is_stretched(body) and _speed(body) < _WALKING * spot.stature for body in own)
+        was_found = any(is_stretched(body) and body.speed < _WALKING * spot.stature for body in own)
         self._found_at = self._spot if was_found else None
         self._walked, self._walked_at = 0.0, observation.time
         self._up_since: float | None = None
@@ -102,7 +102,7 @@ class UntilUp:
         if self._found_at is None:
             return False
         body = Body.of(track)
-        is_walking = not is_stretched(body) and _speed(body) > _WALKING * self._stature
+        is_walking = not is_stretched(body) and body.speed > _WALKING * self._stature
         self._walked = max(self._walked + min(now - self._walked_at, 0.2) * (1 if is_walking else -0.3), 0.0)
         self._walked_at = now
         return self._walked > _WALKED_SECONDS and boxes.iou(track.xyxy, self._found_at) < 0.25
@@ -121,7 +121,3 @@ class UntilUp:
         return bool(
             (has_risen and is_tall) or (away > _WALKED_OFF * stature and body.height > 1.4 * body.width)
         )
-
-
-def _speed(body: Body) -> float:
-    return math.hypot(body.flow_x, body.flow_y)

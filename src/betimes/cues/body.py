@@ -75,6 +75,23 @@ class Body:
         return max(self.bottom - self.top, 1.0)
 
     @property
+    def speed(self) -> float:
+        """Of its pixels."""
+        return math.hypot(self.flow_x, self.flow_y)
+
+    @property
+    def legs_end(self) -> Point:
+        return self.knees if math.isnan(self.ankles.x) else self.ankles
+
+    @property
+    def overhang(self) -> float:
+        """Of the trunk, sideways from the feet."""
+        return abs((self.shoulders.x + self.hips.x) / 2 - self.ankles.x)
+
+    def room_at_sides(self, edges: tuple[int, int, int, int]) -> float:
+        return min(self.left - edges[0], edges[2] - self.right)
+
+    @property
     def lean(self) -> float:
         """The torso's tilt, toward the camera too. The network overstates depth about twofold."""
         reach = math.hypot(self.shoulders.x - self.hips.x, (self.shoulders.depth - self.hips.depth) / 2)
@@ -101,7 +118,7 @@ class Stature:
         seen = body.apparent_stature
         if math.isnan(self.pixels):
             self.pixels = seen
-        moving = math.hypot(body.flow_x, body.flow_y) > _WALKING_SPEED * self.pixels
+        moving = body.speed > _WALKING_SPEED * self.pixels
         upright = body.height > 1.8 * body.width
         seconds = 0.8 if upright and (moving or seen > self.pixels) else 4.0 if seen > self.pixels else 10.0
         if moving or seen > self.pixels:
@@ -120,7 +137,7 @@ class Uprightness:
 
     def update(self, body: Body, elapsed: float, edges: tuple[int, int, int, int]) -> bool:
         if math.isnan(torso := tilt(body.hips, body.shoulders)):
-            room = min(body.left - edges[0], edges[2] - body.right)
+            room = body.room_at_sides(edges)
             is_clear = room > 0.2 * body.height and edges[1] < body.top  # an edge cuts any shape narrow
             is_upright, weight = body.height > 1.7 * body.width, 0.5 * is_clear
         else:

@@ -129,9 +129,8 @@ class _DescentMeter:
             self._slid += body.flow_x * elapsed
         flatness = math.degrees(math.atan2(body.width, body.height))
         heights = body.top, body.head.y, body.shoulders.y, body.hips.y, body.bottom, -body.height
-        overhang = abs((body.shoulders.x + body.hips.x) / 2 - body.ankles.x)
         angles = body.lean, flatness, tilt(body.ankles, body.shoulders)
-        now = np.array([*heights, self._sunk, self._slid, overhang, *angles])
+        now = np.array([*heights, self._sunk, self._slid, body.overhang, *angles])
         self._places.add(time, now)
 
         units = np.array([stature] * 9 + [1] * 3)
@@ -217,15 +216,15 @@ def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _
         "tipping_rate": steady.lean,
         "flattening_rate": steady.flatness,
         "sideways_quick": abs(quick.slid),
-        "activity": math.hypot(body.flow_x, body.flow_y) / stature,
+        "activity": body.speed / stature,
     }
 
 
 def _in_view(body: Body, stature: float, edges: tuple[int, int, int, int], travel: float) -> float:
     """0 for a scrap at the picture's edge: the last of someone walking out looks like a fallen body."""
-    to_edge = min(body.left - edges[0], edges[2] - body.right, edges[3] - body.bottom) / stature
+    to_edge = min(body.room_at_sides(edges), edges[3] - body.bottom) / stature
     left_of_them = ramp(body.width * body.height / stature**2, 0.05, 0.25)
-    is_at_side = min(body.left - edges[0], edges[2] - body.right) < _AT_EDGE * stature
+    is_at_side = body.room_at_sides(edges) < _AT_EDGE * stature
     is_in_corner = edges[3] - body.bottom < _AT_EDGE * stature and body.width < body.height
     if is_at_side and body.width < _SLIVER * stature * (2 if is_in_corner else 1):
         return 0.0
@@ -240,7 +239,7 @@ def _posture(body: Body, stature: float, flatness: float) -> dict[str, float]:
         "torso_tilt": tilt(body.hips, body.shoulders),
         "legs_tilt": tilt(body.ankles, body.hips),
         "body_tilt": tilt(body.ankles, body.shoulders),
-        "off_balance": abs((body.shoulders.x + body.hips.x) / 2 - body.ankles.x) / stature,
+        "off_balance": body.overhang / stature,
         "head_over_hips": (body.hips.y - body.head.y) / stature,
         "hips_over_feet": (body.bottom - body.hips.y) / stature,
     }

@@ -44,9 +44,9 @@ class _Person:
 
 def is_lying(body: Body) -> bool:
     """Someone who bends over has a level torso too, but their legs are under them."""
-    whole = tilt(body.knees if math.isnan(body.ankles.x) else body.ankles, body.shoulders)
-    is_stretched = body.width > body.height if math.isnan(whole) else whole > _LYING_DEGREES
-    return tilt(body.hips, body.shoulders) > _LYING_DEGREES and is_stretched
+    whole = tilt(body.legs_end, body.shoulders)
+    is_level = body.width > body.height if math.isnan(whole) else whole > _LYING_DEGREES
+    return tilt(body.hips, body.shoulders) > _LYING_DEGREES and is_level
 
 
 def _is_low(body: Body, stature: float) -> bool:

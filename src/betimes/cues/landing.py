@@ -23,10 +23,8 @@ _MOST_ELSEWHERE = (
 
 def is_stretched(body: Body) -> bool:
     """From above, someone who stands, sits or crouches is folded up."""
-    end = body.knees if math.isnan(body.ankles.x) else body.ankles
-    return min(tilt(body.hips, body.shoulders), tilt(end, body.shoulders)) > 45 and distance(
-        body.shoulders, end
-    ) > 1.4 * distance(body.shoulders, body.hips)
+    is_level = min(tilt(body.hips, body.shoulders), tilt(body.legs_end, body.shoulders)) > 45
+    return is_level and distance(body.shoulders, body.legs_end) > 1.4 * distance(body.shoulders, body.hips)
 
 
 class Landings:

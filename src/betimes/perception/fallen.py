@@ -68,7 +68,7 @@ class FallenSearch:
         ]
         owners = [person for person in there if not (_is_whole(person, blobs) and person.is_upright)]
         if not owners and (
-            abs(skeleton.next_crop.angle) < np.pi / 4 or any(boxes.iou(p.xyxy, reach) > 0.35 for p in there)
+            skeleton.next_crop.is_upright or any(boxes.iou(p.xyxy, reach) > 0.35 for p in there)
         ):
             return None
         if find.score < _SURE:

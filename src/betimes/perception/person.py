@@ -140,7 +140,7 @@ class Person:
 
     @property
     def is_upright(self) -> bool:
-        return self.crop is not None and abs(self.crop.angle) < np.pi / 4
+        return self.crop is not None and self.crop.is_upright
 
     @property
     def stood_out_lately(self) -> bool:

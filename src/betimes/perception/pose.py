@@ -34,6 +34,10 @@ class Crop:
         right, down = scale_point - hips
         return cls(hips, 2.5 * float(np.hypot(right, down)), float(np.arctan2(right, -down)))
 
+    @property
+    def is_upright(self) -> bool:
+        return abs(self.angle) < np.pi / 4
+
     def to_picture(self, pixels: int = _INPUT) -> Floats:
         """(2, 3): maps the network's pixels to the picture's."""
         cos, sin = np.cos(self.angle), np.sin(self.angle)

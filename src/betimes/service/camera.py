@@ -60,7 +60,7 @@ class LiveCamera:
         self.selection = selection  # another thread may replace it; it is taken up at the next frame
         self.recorder, self.sight = Recorder(site.store), Sight(time.monotonic(), site.health.patience)
         self.walk_test: WalkTest | None = None
-        self.analysed, self.faults, self.frame_age = 0, 0, 0.0
+        self.faults, self.frame_age = 0, 0.0
         self.ages: Counter[float] = Counter()  # of analysed frames, by the next of `AGE_BOUNDS`
         self.total_age = 0.0
         self._perception, self._tell = perception, tell
@@ -89,6 +89,10 @@ class LiveCamera:
     @property
     def is_running(self) -> bool:
         return self._thread.is_alive()
+
+    @property
+    def analysed(self) -> int:
+        return self.ages.total()
 
     def forget(self, incident_id: str) -> None:
         self._closed.put(incident_id)
@@ -180,7 +184,7 @@ class LiveCamera:
     def _analysed(self, arrival: Arrival, step: Step) -> None:
         assert self._running
         now, self._last = time.monotonic(), step.observation
-        self.analysed, self.frame_age = self.analysed + 1, now - arrival.at
+        self.frame_age = now - arrival.at
         utc = time.time() - self.frame_age
         self.recorder.add(arrival.frame, step, self._running.camera, utc)
         self._report(step.alerts, utc)
