@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from acting import FALL, act, alerts_of, confirmed, selection_of, story, walkers
 
-from betimes.pipeline import Pipeline, Recording
+from betimes.pipeline import Pipeline
+from betimes.scanning import Recording
 
 VICTIM = [(0, 9, 5), (10, 12, 5)]
 SNATCHES = {

@@ -18,7 +18,7 @@ from betimes.learning.labels import load_labels
 from betimes.library import Library
 from betimes.perception.factory import Perception
 from betimes.perception.mot import TrackFile
-from betimes.pipeline import Recording, find_sources
+from betimes.scanning import Recording, find_sources
 from betimes.service.camera import LiveCamera
 from betimes.site.reading import parse_site
 from betimes.site.settings import Site

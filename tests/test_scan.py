@@ -15,7 +15,8 @@ import betimes
 from betimes.library import Library
 from betimes.perception.factory import Perception
 from betimes.perception.storage import load_observations, save_observations
-from betimes.pipeline import Recording, Scan, replay
+from betimes.pipeline import replay
+from betimes.scanning import Recording, Scan
 
 FALL_STARTS, FALL_ENDS = 7.3, 8.15
 

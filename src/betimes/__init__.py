@@ -27,18 +27,18 @@ def scan(
     """
     # Imported here, so that `betimes.fuzzy` alone loads no video or network library.
     from betimes.choices import Choices
-    from betimes.pipeline import Recording, Scan, find_sources
+    from betimes.scanning import Recording, find_sources, scan_together
 
     kinds = detect.split(",") if isinstance(detect, str) else detect
     choices = Choices(Path(config) if config else None, Path(model) if model else None, kinds, camera)
     recording = Recording(start, fps, size)
-    selections = {name: choices.selection(name) for name in find_sources(fspath(path), recording)}
-    perception, failures = choices.perception_for(list(selections)), []
-    for name, selection in selections.items():
-        try:
-            for _, step in Scan(name, selection, perception, recording):
-                yield from step.alerts
-        except InputError as error:
-            failures.append(str(error))
+    names = find_sources(fspath(path), recording)
+    groups, perception, failures = choices.together(names), choices.perception_for(names), []
+    for group in groups:
+        for _, step in scan_together(group, perception, recording):
+            if isinstance(step, InputError):
+                failures.append(str(step))
+            else:
+                yield from step.told
     if failures:
         raise InputError(*failures)

@@ -1,10 +1,12 @@
 """From the files and options that a user gives, to what runs on each of their sources."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
-from betimes.behaviours.judge import Selection
+from betimes.behaviours.judge import Selection, sorts_of
 from betimes.behaviours.model import Model
 from betimes.files import read_text, typed_path
 from betimes.library import Library, load_model
@@ -18,7 +20,7 @@ from betimes.types import BetimesError
 
 def checked_library(settings: str, file: Path, model: Model | None, fall: Model | None = None) -> Library:
     site, mistakes = parse_site(settings)
-    library = Library(model, site, fall)
+    library = Library(model, site, fall, file.parent)
     if mistakes := [*mistakes, *library.mistakes()]:
         raise BetimesError(*(f"{file}: {mistake}" for mistake in mistakes))
     return library
@@ -51,7 +53,7 @@ class Choices:
             self._detect = self.library.own or [label for label in labels if label in self.library.kinds]
 
     def selection(self, source: str) -> Selection:
-        camera = self._camera_of(source)
+        camera = self.camera_of(source)
         key = camera.name, is_track_file(source)
         if key not in self._selections:
             self._selections[key] = self.library.select(camera, self._detect, boxes_only=key[1])
@@ -61,9 +63,37 @@ class Choices:
         """Track files alone need no weights."""
         if all(map(is_track_file, sources)):
             return Perception(self.library.perception)
-        return Perception.find(self.library.perception, self._use_detector)
+        videos = [self.selection(source) for source in sources if not is_track_file(source)]
+        return Perception.find(self.library.perception, self._use_detector, sorts_of(videos))
 
-    def _camera_of(self, source: str) -> Camera:
+    def together(self, sources: Sequence[str]) -> list[dict[str, Selection]]:
+        """The sources in groups: each alone, but for those that show one place at one time.
+
+        Where a camera has several files, they are matched by what its `source` leaves open of their paths.
+        """
+        cameras = {source: self.camera_of(source) for source in sources}
+        counts = Counter(camera.name for camera in cameras.values())
+        in_series = {camera.place for camera in cameras.values() if counts[camera.name] > 1}
+        groups: dict[tuple[str, ...], dict[str, Selection]] = {}
+        for source, camera in cameras.items():
+            key = (
+                (camera.place, *self._own_part(source, camera))
+                if camera.place in in_series
+                else (camera.place,)
+            )
+            if not camera.place or any(each.camera is camera for each in groups.get(key, {}).values()):
+                key = "", source
+            groups.setdefault(key, {})[source] = self.selection(source)
+        return list(groups.values())
+
+    def _own_part(self, source: str, camera: Camera) -> tuple[str, ...]:
+        file, own = Path(source).resolve(), typed_path(self.folder, camera.source).resolve()
+        if own in file.parents:
+            return (str(file.relative_to(own).with_suffix("")),)
+        pattern = re.sub(r"\\[*?]|\\\[.*?\\\]", "(.*)", re.escape(str(own)))
+        return found.groups() if (found := re.fullmatch(pattern, str(file))) else (source,)
+
+    def camera_of(self, source: str) -> Camera:
         """Never a guess among several: the wrong one's privacy masks would hide nothing."""
         if len(self.cameras) < 2:
             return self.cameras[0] if self.cameras else Camera(privacy=self.library.site.privacy)

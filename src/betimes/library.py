@@ -10,16 +10,16 @@ from scipy.special import expit, logit
 
 from betimes.behaviours.incidents import Trigger
 from betimes.behaviours.judge import Kind, Selection
-from betimes.behaviours.model import Model
+from betimes.behaviours.model import UNUSUAL, Model, Usual
 from betimes.behaviours.rules.matching import CompiledRule
 from betimes.behaviours.scorer import Scorer
 from betimes.cues.sets import PERCEPTION_OF
-from betimes.files import read_text
+from betimes.files import read_text, typed_path
 from betimes.site.fields import plain_name
 from betimes.site.hours import Hours
 from betimes.site.reading import parse_site, unknown
 from betimes.site.settings import Behaviour, Camera, Site
-from betimes.types import BetimesError
+from betimes.types import PEOPLE, BetimesError
 
 DEFAULT_KINDS = ("fall", "assault", "snatch", "scatter")
 _SWITCHED_ON_BY = {"trespass": "restricted", "loitering": "loitering"}  # a place of this kind
@@ -50,10 +50,18 @@ class Library:
     """Every kind that could run. A user's action or rule stands in for a shipped one of its name."""
 
     def __init__(
-        self, model: Model | None = None, site: Site | None = None, fall: Model | None = None
+        self,
+        model: Model | None = None,
+        site: Site | None = None,
+        fall: Model | None = None,
+        folder: Path = Path(),
     ) -> None:
-        """`fall` replaces the shipped fall model, without becoming one of the user's own kinds."""
+        """`fall` replaces the shipped fall model, without becoming one of the user's own kinds.
+
+        Files that the site names are looked for in `folder`.
+        """
         self.site, self.own = site or Site(), model.labels if model else []
+        self._usual, self._folder = model.usual if model else None, folder
         self.perception = model.perception if model else "pose"
         models = (
             [fall or shipped_model("fall"), shipped_model("assault")] if self.perception == "pose" else []
@@ -61,7 +69,7 @@ class Library:
         self._tables = [table for each in models if each.labels[0] not in self.own for table in each.tables]
         self._tables += model.tables if model else []
         self._actions = {action.label: action for table in self._tables for action in table.actions}
-        shipped = [rule for rule in _shipped_site().rules if models or rule.name not in self.own]
+        shipped = [rule for rule in _shipped_site().rules if models or rule.name not in self._actions]
         self._rules = {rule.name: rule for rule in [*shipped, *self.site.rules]}
         self.kinds = list(dict.fromkeys([*DEFAULT_KINDS, *self._actions, *self._rules]))
 
@@ -70,13 +78,14 @@ class Library:
     ) -> Selection:
         camera = camera or Camera()
         asked = list(dict.fromkeys(filter(None, map(plain_name, detect)))) or camera.detect
-        for problem in (self._problem(kind, camera) for kind in asked):
+        for problem in (self._problem(kind, camera, boxes_only) for kind in asked):
             if problem:
                 raise BetimesError(problem)
         # From boxes alone, a fall cannot be told from a walk under a high camera, so it must be asked for.
         defaults = [kind for kind in self._defaults(camera) if not (boxes_only and kind == "fall")]
-        kinds = asked or [kind for kind in defaults if not self._problem(kind, camera)]
-        kinds = list(dict.fromkeys([*kinds, *(self.own if set(kinds).isdisjoint(self.own) else [])]))
+        kinds = asked or [kind for kind in defaults if not self._problem(kind, camera, boxes_only)]
+        taught = [label for label in self.own if label in self._actions]
+        kinds = list(dict.fromkeys([*kinds, *(taught if set(kinds).isdisjoint(self.own) else [])]))
         needed = self._needed(kinds)
         rules = [
             CompiledRule(self._rules[name], self.kinds, self.site.behaviour(camera, name).model_extra)
@@ -84,7 +93,9 @@ class Library:
             if name in self._rules
         ]
         chosen = {name: self._kind(name, self.site.behaviour(camera, name)) for name in kinds}
-        return Selection(self.perception, list(self._scorers(needed)), rules, chosen, camera)
+        usual = self._usual_of(camera)
+        scorers = list(self._scorers(needed))
+        return Selection(self.perception, scorers, rules, chosen, camera, usual.habits if usual else None)
 
     def mistakes(self) -> Iterator[str]:
         """Those in the site's rules and cameras that its form alone does not show."""
@@ -122,7 +133,17 @@ class Library:
         placed = [
             kind for kind, place in _SWITCHED_ON_BY.items() if place in _place_names(camera, "zone or line")
         ]
+        placed += ["wrong-way"] * any(zone.direction for zone in camera.zones) + [UNUSUAL] * bool(
+            camera.usual
+        )
         return [*DEFAULT_KINDS, *placed, *(rule.name for rule in self.site.rules if rule.alerts), *self.own]
+
+    def _usual_of(self, camera: Camera) -> Usual | None:
+        if not camera.usual:
+            return self._usual
+        if not (usual := load_model(file := typed_path(self._folder, camera.usual)).usual):
+            raise BetimesError(f"{file}: not a file that `betimes usual` wrote")
+        return usual
 
     def _needed(self, kinds: Sequence[str]) -> list[str]:
         """The kinds and all that they name, each after those that it names."""
@@ -134,7 +155,7 @@ class Library:
                 waiting += graph[name]
         return list(TopologicalSorter(graph).static_order())
 
-    def _problem(self, kind: str, camera: Camera) -> str | None:
+    def _problem(self, kind: str, camera: Camera, boxes_only: bool = False) -> str | None:
         """Why a kind cannot run on a camera."""
         if kind not in self.kinds:
             return unknown(
@@ -147,6 +168,14 @@ class Library:
                 needs and any(PERCEPTION_OF[cues] != self.perception for cues in needs.cue_sets)
             ):
                 return f"{kind} needs skeletons, and this model uses {self.perception} perception"
+            if needs and needs.sorts - PEOPLE and self.perception != "pose":
+                return f"{kind} follows more than people, and this model uses {self.perception} perception"
+            if needs and needs.habits and boxes_only:
+                return f"{kind} needs video, not a track file"
+            if needs and needs.habits and not (camera.usual or self._usual):
+                return (
+                    f"{kind} needs to know what is usual: run `betimes usual`, and give its file as --model"
+                )
             places = {place for _, place in needs.places} if needs and name != "loitering" else set()
             for place in sorted(places.difference(_place_names(camera, "zone or line"))):
                 return f"{kind} needs a zone or line of the name or kind {place!r} in --config"

@@ -2,24 +2,17 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
-
-from betimes import limits
+from betimes.behaviours.fusion import Place
 from betimes.behaviours.judge import Clock, CueSource, Judge, Selection
 from betimes.cues.stream import Subject
-from betimes.perception.factory import Perception
 from betimes.perception.masks import Masks
-from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
-from betimes.site.address import is_address
-from betimes.types import BetimesError, Frame, InputError, Observation, Step
-from betimes.video.finding import VIDEO_SUFFIXES, find_videos
-from betimes.video.reader import open_video
+from betimes.types import Alert, Observation, Spot, Step
 
-_CANVAS_GREY = 90
+Item = TypeVar("Item")
 
 
 class Pipeline:
@@ -30,27 +23,52 @@ class Pipeline:
         clock: Clock | None = None,
         cues: Mapping[str, CueSource] | None = None,
         identity: str | None = None,
+        place: Place | None = None,
     ) -> None:
         """Incidents' ids come from `identity`, which is the source's path unless given."""
-        self._identity = identity or Path(source).resolve()
+        self._source, self._identity = source, identity or Path(source).resolve()
         self.masks = Masks(selection.camera)
-        self._judge = Judge(selection, source, self._incident_id, clock, cues)
-        self.incidents, self.close = self._judge.incidents, self._judge.close
+        self.view = place.view(source, selection.camera.offset) if place else None
+        self._judge = Judge(selection, source, self._incident_id, clock, cues, self.view)
+        self.incidents = self._judge.incidents
         self._last: Observation | None = None
 
     def step(self, observation: Observation) -> Step:
         self._last = self.masks.sift(observation)
-        return self._judge.update(self._last)
+        endings = self.view.overruled() if self.view else []
+        for ending in endings:
+            self._judge.close(ending.id)
+        step = self._judge.update(self._last)
+        step.alerts[:0] = (replace(each, source=self._source, time=observation.time) for each in endings)
+        return self.shared(step)
 
     def finish(self) -> Step | None:
         if not self._last:
             return None
-        return Step(self._last, alerts=self._judge.finish(self._last.time), is_closing=True)
+        return self.shared(Step(self._last, alerts=self._judge.finish(self._last.time), is_closing=True))
+
+    def shared(self, step: Step) -> Step:
+        """With what its place makes of its alerts."""
+        if not self.view:
+            return step
+        seen = [id for each in self.incidents.values() for id in each.in_view(step.observation)]
+        return replace(step, fused=self.view.tell(step.observation.time, step.alerts, seen))
+
+    def close(self, incident_id: str) -> None:
+        self._judge.close(incident_id)
+        if self.view:
+            self.view.leave(incident_id)
+
+    def resume(self, alert: Alert, spot: Spot | None, nobody: Observation) -> None:
+        """Carry on with a confirmed incident that an earlier pipeline raised."""
+        self.incidents[alert.kind].resume(alert.id, spot, nobody)
+        if self.view:
+            self.view.resume(alert)
 
     def _incident_id(self, kind: str, time: float, subject: Subject) -> str:
-        return hashlib.sha256(
-            ascii((str(self._identity), kind, round(time, 3), subject)).encode()
-        ).hexdigest()[:12]
+        key = ascii((str(self._identity), kind, round(time, 3), subject))
+        own = hashlib.sha256(key.encode()).hexdigest()[:12]
+        return self.view.join(kind, own, self._judge.is_sudden(kind, subject)) if self.view else own
 
 
 def replay(
@@ -58,74 +76,29 @@ def replay(
     observations: Iterable[Observation],
     selection: Selection,
     cues: Mapping[str, CueSource] | None = None,
+    place: Place | None = None,
 ) -> Iterator[Step]:
-    pipeline = Pipeline(source, selection, cues=cues)
+    pipeline = Pipeline(source, selection, cues=cues, place=place)
     yield from map(pipeline.step, observations)
     if closing := pipeline.finish():
         yield closing
 
 
-@dataclass(frozen=True)
-class Recording:
-    """What a file does not say of itself."""
-
-    started: datetime | None = None  # local time
-    rate: float | None = None  # of whatever has no timestamps
-    size: tuple[int, int] | None = None
-
-    @property
-    def clock(self) -> Clock | None:
-        started = self.started
-        return (lambda time: started + timedelta(seconds=time)) if started else None
+def place_of(selections: Iterable[Selection]) -> Place | None:
+    """For sources that are run together."""
+    return next((Place(each.camera.place) for each in selections if each.camera.place), None)
 
 
-def find_sources(path: str, recording: Recording) -> list[str]:
-    """A folder's text files are taken for tracks only with a frame rate, and with no footage beside them."""
-    if is_address(path):
-        raise BetimesError("scan reads files; for a camera's address, use `betimes watch`")
-    return find_videos(path, VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES)
-
-
-class Scan:
-    """One file through the pipeline. What was seen of a damaged one is decided before its error is raised."""
-
-    def __init__(self, name: str, selection: Selection, perception: Perception, recording: Recording) -> None:
-        self._pipeline, self._perception = Pipeline(name, selection, recording.clock), perception
-        self._file = (
-            TrackFile(name, recording.rate, recording.size)
-            if is_track_file(name)
-            else open_video(name, recording.rate)
-        )
-        self._name, self.duration = name, self._file.duration
-        if (
-            isinstance(self._file, TrackFile)
-            and not self._file.size
-            and (selection.camera.zones or selection.camera.lines)
-        ):
-            raise InputError(
-                f"{name}: zones and lines need the size of its picture; give --size, such as 768x576"
-            )
-
-    def __iter__(self) -> Iterator[tuple[Frame, Step]]:
-        damage = None
-        try:
-            for frame, observation in self._observe():
-                if problem := limits.overcrowded(len(observation.tracks)):
-                    raise InputError(f"{self._name}: at {frame.time:.1f} s, {problem}")
-                yield frame, self._pipeline.step(observation)
-        except InputError as error:
-            damage = error
-        if closing := self._pipeline.finish():
-            yield frame, closing
-        if damage:
-            raise damage
-
-    def _observe(self) -> Iterator[tuple[Frame, Observation]]:
-        if isinstance(self._file, TrackFile):
-            canvas = np.broadcast_to(np.uint8(_CANVAS_GREY), (*self._file.extent[::-1], 3))
-            yield from ((Frame(observation.time, canvas), observation) for observation in self._file)
-            return
-        tracker = self._perception.new_tracker()
-        with self._file as video:
-            for frame in map(self._pipeline.masks.blank, video):
-                yield frame, tracker.update(frame)
+def in_step(
+    streams: Mapping[str, Iterator[Item]], selections: Mapping[str, Selection]
+) -> Iterator[tuple[str, Item]]:
+    """The steps of several sources, always from the one that is furthest behind on their place's clock."""
+    reached = {name: selections[name].camera.offset for name in streams}
+    while reached:
+        name = min(reached, key=reached.__getitem__)
+        if (item := next(streams[name], None)) is None:
+            del reached[name]
+            continue
+        if isinstance(item, Step):
+            reached[name] = item.observation.time + selections[name].camera.offset
+        yield name, item

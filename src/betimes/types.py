@@ -1,8 +1,9 @@
 """The values that pass from one stage of the pipeline to the next."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ Ints = NDArray[np.integer[Any]]
 Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a mask
 Stage = Literal["early", "confirmed", "ended"]
 PerceptionName = Literal["pose", "silhouette"]
+Sort = Literal["person", "vehicle", "object"]
+PEOPLE: frozenset[Sort] = frozenset({"person"})
 
 # Rows of `Track.joints`, in COCO order; each pair is left, right.
 HEAD = [0, 1, 2, 3, 4]
@@ -42,7 +45,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Track:
-    """One person in one frame. Coordinates are pixels of the upright picture, y downwards."""
+    """One person or thing in one frame. Coordinates are pixels of the upright picture, y downwards."""
 
     id: int
     xyxy: Floats  # (4,)
@@ -52,7 +55,17 @@ class Track:
     # From silhouette perception alone:
     parts: Floats | None = None  # (3, 4): the boxes of the head, the torso with the arms, and the legs
     outline: Image | None = None  # (48, 48) booleans: the silhouette, stretched to fill `xyxy`
-    is_sure: bool = True  # False if no detector has lately agreed that it is a person
+    is_sure: bool = True  # False if no detector has lately agreed on what it is
+    sort: Sort = "person"
+
+    @classmethod
+    def of_thing(
+        cls, id: int, sort: Sort, xyxy: Floats, velocity: Floats, measured: bool, is_sure: bool = True
+    ) -> Self:
+        joints, flow = np.full((JOINT_COUNT, 3), np.nan, np.float32), np.tile(velocity, (3, 1))
+        return cls(
+            id, xyxy.astype(np.float32), joints, flow.astype(np.float32), measured, is_sure=is_sure, sort=sort
+        )
 
 
 @dataclass(frozen=True)
@@ -61,7 +74,7 @@ class Observation:
 
     time: float
     size: tuple[int, int]  # width, height
-    tracks: tuple[Track, ...]
+    tracks: tuple[Track, ...]  # of people
     flow: Floats | None = None  # (24, 32, 2): x, y speed in each cell of the picture, where it was measured
     sightings: Floats | None = (
         None  # (n, 5): box and score of all that the detector took for people, if it ran
@@ -69,6 +82,16 @@ class Observation:
     furniture: Floats | None = None  # (n, 4): the boxes of the beds and sofas known, if the detector ran
     is_new_view: bool = False  # a cut, a knock or a light switch: nothing before it explains this frame
     view: tuple[int, int, int, int] | None = None  # the picture inside any black borders
+    things: tuple[Track, ...] = ()  # vehicles, and objects that have been put down
+    has_picture: bool = True  # False while a camera is away
+
+    @property
+    def everything(self) -> tuple[Track, ...]:
+        return self.tracks + self.things
+
+    def showing(self, everything: Sequence[Track]) -> Self:
+        people = tuple(track for track in everything if track.sort == "person")
+        return replace(self, tracks=people, things=tuple(t for t in everything if t.sort != "person"))
 
     @property
     def edges(self) -> tuple[int, int, int, int]:
@@ -104,6 +127,8 @@ class Alert:
     reason: str | None = None  # why it ended
     at_end: bool = False  # decided because the input ran out
     utc: float | None = None  # of a live alert: when the deciding frame arrived, in Unix time
+    place: str | None = None  # that several cameras watch
+    sources: tuple[str, ...] = ()  # those of the place that have seen it so far
 
     @property
     def outcome(self) -> str:
@@ -125,6 +150,7 @@ class Alert:
             **({"reason": self.reason} if self.reason else {}),
             **({"at_end": True} if self.at_end else {}),
             **({"utc": iso_time(self.utc)} if self.utc else {}),
+            **({"place": self.place, "sources": list(self.sources)} if self.place else {}),
         }
 
 
@@ -150,3 +176,9 @@ class Step:
     readings: list[Reading] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     is_closing: bool = False  # the input has ended: this repeats the last frame, with the final alerts
+    fused: list[Alert] | None = None  # if its camera shares a place: the place's alerts
+
+    @property
+    def told(self) -> list[Alert]:
+        """The alerts that reach people. `alerts` are this camera's own, which are drawn on its frames."""
+        return self.alerts if self.fused is None else self.fused

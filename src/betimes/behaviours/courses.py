@@ -21,7 +21,7 @@ class WhileSeen:
             self._active_at = observation.time
         if observation.time - self._active_at < self._PAUSE_SECONDS:
             return None
-        if self.subject in (SCENE, *(track.id for track in observation.tracks)):
+        if self.subject in (SCENE, *(track.id for track in observation.everything)):
             return "stopped", "it has stopped"
         return "out of view", "no longer in view"
 
@@ -50,3 +50,25 @@ class AtSpot(WhileSeen):
             elif there:
                 self.subject = max(there, key=lambda track: boxes.iou(track.xyxy, spot)).id
         return super().follow(observation, is_active)
+
+
+class UntilGone(WhileSeen):
+    """The course of a thing that was left: someone standing by it does not end it, but its going does."""
+
+    def __init__(self, subject: Subject, observation: Observation, spot: Spot | None) -> None:
+        super().__init__(subject, observation, spot)
+        self._is_followed = subject >= 0
+
+    def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
+        there = [
+            thing
+            for thing in observation.things
+            if not self.spot or boxes.shared_area(thing.xyxy, boxes.grown(np.array(self.spot.xyxy), 1.0))
+        ]
+        # With no picture, or after a restart, nothing says that it has gone.
+        is_blind = not self._is_followed or not observation.has_picture
+        if is_blind or any(thing.id == self.subject for thing in there):
+            self._active_at = observation.time
+        if observation.time - self._active_at < self._PAUSE_SECONDS:
+            return None
+        return "picked up", "it is no longer there"

@@ -181,6 +181,10 @@ class Incidents:
         """Of those that are confirmed."""
         return {each.id: each.course.spot for each in self._open.values() if each.is_confirmed}
 
+    def in_view(self, observation: Observation) -> list[str]:
+        present = {track.id for track in observation.everything}
+        return [each.id for each in self._open.values() if each.course.subject in present]
+
     def resume(self, incident_id: str, spot: Spot | None, nobody: Observation) -> None:
         """Carry on with a confirmed incident whose people are no longer known by their ids."""
         course = self.new_course(_UNSEEN if spot else SCENE, nobody, spot and spot.within(nobody.size))
@@ -277,6 +281,6 @@ class Incidents:
 
 
 def _spot_of(subject: Subject, observation: Observation) -> Spot | None:
-    for body in (Body.of(track) for track in observation.tracks if track.id == subject):
+    for body in (Body.of(track) for track in observation.everything if track.id == subject):
         return Spot(observation.size, (body.left, body.top, body.right, body.bottom), body.apparent_stature)
     return None

@@ -1,24 +1,26 @@
 """Run a selection of behaviours over the observations of one source."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
 import numpy as np
 
-from betimes.behaviours.courses import AtSpot, WhileSeen
+from betimes.behaviours.courses import AtSpot, UntilGone, WhileSeen
+from betimes.behaviours.fusion import View
 from betimes.behaviours.incidents import NO_EVIDENCE, Course, Evidence, Incidents, Trigger
 from betimes.behaviours.learned import TableRunner
 from betimes.behaviours.recovery import UntilUp
 from betimes.behaviours.rules.matching import CompiledRule, RuleRunner
 from betimes.behaviours.scorer import Scorer
+from betimes.cues.habits import Habits
 from betimes.cues.sets import CUE_SETS
 from betimes.cues.stream import SCENE, CueStream, Measurement, Subject
 from betimes.cues.world import World
 from betimes.site.hours import Hours
 from betimes.site.settings import Camera
-from betimes.types import Alert, Observation, PerceptionName, Reading, Spot, Step
+from betimes.types import PEOPLE, Alert, Observation, PerceptionName, Reading, Sort, Spot, Step
 
 Clock = Callable[[float], datetime]  # from a frame's time to the local time
 
@@ -26,6 +28,7 @@ _COURSES: dict[str, Callable[[Subject, Observation, Spot | None], Course]] = {
     "until-up": UntilUp,
     "while-seen": WhileSeen,
     "at-spot": AtSpot,
+    "until-gone": UntilGone,
 }
 
 
@@ -46,10 +49,21 @@ class Selection:
     rules: Sequence[CompiledRule]  # each after those that it names
     kinds: Mapping[str, Kind]
     camera: Camera
+    habits: Habits | None = None
+
+    @property
+    def sorts(self) -> frozenset[Sort]:
+        """What perception must follow. An object's owner is a person."""
+        sorts = frozenset().union(*(rule.needs.sorts for rule in self.rules))
+        return sorts | PEOPLE if self.scorers or "object" in sorts else sorts
 
     @property
     def thresholds(self) -> dict[str, tuple[float, float]]:
         return {name: (kind.early.threshold, kind.confirmed.threshold) for name, kind in self.kinds.items()}
+
+
+def sorts_of(selections: Iterable[Selection]) -> frozenset[Sort]:
+    return frozenset().union(*(selection.sorts for selection in selections))
 
 
 class CueSource(Protocol):
@@ -64,9 +78,10 @@ class Judge:
         new_id: Callable[[str, float, Subject], str],
         clock: Clock | None = None,
         cues: Mapping[str, CueSource] | None = None,
+        view: View | None = None,
     ) -> None:
         """`cues` holds any sets already measured."""
-        self._kinds, self._clock = selection.kinds, clock
+        self._kinds, self._clock, self._view = selection.kinds, clock, view
         self._tables, self._rules = (
             list(map(TableRunner, selection.scorers)),
             list(map(RuleRunner, selection.rules)),
@@ -75,7 +90,11 @@ class Judge:
             *(r.needs.cue_sets for r in selection.rules)
         )
         self._cues = {name: (cues or {}).get(name) or CueStream(CUE_SETS[name]) for name in needed}
-        self._world = World(selection.camera) if selection.rules or selection.camera.zones else None
+        self._world = (
+            World(selection.camera, selection.sorts, selection.habits)
+            if selection.rules or selection.camera.zones
+            else None
+        )
         actions = [action for scorer in selection.scorers for action in scorer.table.actions]
         self._ways_down = {action.label for action in actions if action.lasts == "until-up"}
         self.incidents = {
@@ -85,6 +104,8 @@ class Judge:
 
     def update(self, observation: Observation) -> Step:
         step, evidence = Step(observation), self._evidence(observation)
+        if self._view:
+            evidence |= self._view.fuse(observation, {kind: evidence[kind] for kind in self._kinds})
         for incidents in self.incidents.values():
             of_kind = evidence[incidents.kind]
             step.readings.extend(
@@ -106,6 +127,12 @@ class Judge:
     def finish(self, time: float) -> list[Alert]:
         return [alert for incidents in self.incidents.values() for alert in incidents.finish(time)]
 
+    def is_sudden(self, kind: str, subject: Subject) -> bool:
+        """Whether an incident opening now was seen to start, and was not just found."""
+        if kind in self._ways_down:
+            return not self._world or self._world.floor.was_upright(subject)
+        return False  # an incident of any other kind is open only while it goes on
+
     def close(self, incident_id: str) -> None:
         """A person has closed it, so it ends with no alert, and is not found again while it lasts."""
         for kind, incidents in self.incidents.items():
@@ -123,7 +150,7 @@ class Judge:
             return evidence
         self._world.update(observation)
         for kind in self._ways_down:
-            for person, mover in self._world.in_view.items():
+            for person, mover in self._world.people.items():
                 if person in evidence.get(kind, ()) and self._world.places.is_resting(mover):
                     evidence[kind][person] = NO_EVIDENCE
             for spot in filter(None, self.incidents[kind].spots().values() if kind in self.incidents else ()):

@@ -1,13 +1,17 @@
 """A learned model: the relation S as tables that a person can read."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self, cast
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field, NonNegativeInt, model_validator
 
 from betimes import fuzzy
 from betimes.behaviours.stored import Degree, NotNegative, Stored, Strict
+from betimes.cues.habits import WAYS, Habits
 from betimes.cues.sets import CUE_SETS, PERCEPTION_OF
-from betimes.types import PerceptionName
+from betimes.types import FLOW_GRID, PerceptionName
+
+UNUSUAL = "unusual"
 
 
 class Row(Strict):
@@ -92,17 +96,45 @@ class Table(Strict):
         return self
 
 
+class Usual(Strict):
+    """A view's habits, in rows of cells from its top left."""
+
+    passages: dict[str, list[list[NonNegativeInt]]]  # by way
+    brisk: list[list[Annotated[float, Field(gt=0)]]]
+
+    @classmethod
+    def of(cls, habits: Habits) -> Self:
+        passages = {way: habits.passages[..., at].tolist() for at, way in enumerate(WAYS)}
+        return cls(passages=passages, brisk=habits.brisk.round(4).tolist())
+
+    @property
+    def habits(self) -> Habits:
+        return Habits(np.dstack([self.passages[way] for way in WAYS]), np.array(self.brisk))
+
+    @model_validator(mode="after")
+    def _fills_the_grid(self) -> Self:
+        columns, rows = FLOW_GRID
+        for grid in (self.brisk, *(self.passages.get(way, []) for way in WAYS)):
+            if [len(row) for row in cast(list, grid)] != [columns] * rows:
+                raise ValueError(f"each of its grids needs {rows} rows of {columns} numbers")
+        return self
+
+
 class Model(Stored):
     perception: PerceptionName
     trained_on: str
-    tables: list[Table] = Field(min_length=1)
+    tables: list[Table]
+    usual: Usual | None = None
 
     @property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys(action.label for table in self.tables for action in table.actions))
+        learned = dict.fromkeys(action.label for table in self.tables for action in table.actions)
+        return [*learned, *[UNUSUAL] * bool(self.usual)]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if not self.labels:
+            raise ValueError("it holds no table")
         if any(PERCEPTION_OF[table.cues] != self.perception for table in self.tables):
             raise ValueError(f"its cues cannot be measured with {self.perception} perception")
         return self

@@ -37,7 +37,7 @@ class Stored(Strict):
             ) from None
 
     def as_text(self) -> str:
-        return _json(self.model_dump()) + "\n"
+        return _json(self.model_dump(exclude_none=True)) + "\n"
 
 
 def _json(value: Any, indent: str = "") -> str:
@@ -46,6 +46,6 @@ def _json(value: Any, indent: str = "") -> str:
     if isinstance(value, dict) and not (isinstance(value.get("s"), list) and "weight" in value):
         lines = [f"{inner}{_json(key)}: {_json(item, inner)}" for key, item in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
         return "[\n" + ",\n".join(inner + _json(item, inner) for item in value) + f"\n{indent}]"
     return json.dumps(value, ensure_ascii=False)

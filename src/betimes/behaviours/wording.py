@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from betimes.behaviours.model import Column, Model, Table
+from betimes.behaviours.model import UNUSUAL, Column, Model, Table
 from betimes.cues.sets import CUE_SETS
 from betimes.cues.stream import tell
 
@@ -16,6 +16,8 @@ def describe(model: Model) -> Iterator[tuple[str, str, str]]:
     for table in model.tables:
         for action in table.actions:
             yield action.label, _signs(table, action.early.columns), _signs(table, action.confirmed.columns)
+    if model.usual:
+        yield UNUSUAL, "a speed, a way or a place that the unlabelled footage lacks", "its going on"
 
 
 def _signs(table: Table, columns: list[Column]) -> str:

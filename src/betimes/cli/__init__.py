@@ -124,6 +124,21 @@ def train(
 
 
 @app.command()
+def usual(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="One camera's ordinary footage.")],
+    output: Output,
+    config: Config = None,
+    camera: CameraName = None,
+    fps: Fps = None,
+) -> None:
+    """Learn where things move in a view, how fast and which way, for `unusual` and `wrong-way`."""
+    from betimes.choices import Choices
+    from betimes.cli.usual import run_usual
+
+    raise typer.Exit(run_usual(paths, Choices(config, camera=camera), fps, output))
+
+
+@app.command()
 def evaluate(
     labels: LabelSets,
     model: ModelFile = None,

@@ -10,7 +10,7 @@ from betimes.choices import Choices
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import notice, say, show_table
-from betimes.learning.evaluate import Folds, cross_validate, run, run_held_out
+from betimes.learning.evaluate import Folds, cross_validate, run_held_out, run_together
 from betimes.learning.labels import Clip, labels_of
 from betimes.learning.naming import naming_summary
 from betimes.learning.page import write_evaluation
@@ -28,12 +28,13 @@ def run_evaluate(
     perception = choices.perception_for([str(clip.path) for clip in clips])
     cameras = {path: selection.camera for path, selection in selections.items()}
     observed = observe_clips(clips, perception, fresh, rate, cameras)
-    outcomes = gathered(
-        "Scoring", len(observed), (run(each, selections[each.clip.path]) for each in observed)
-    )
+    by_path = {str(each.clip.path): each for each in observed}
+    groups = choices.together(list(by_path))
+    runs = (run_together({name: by_path[name] for name in group}, group) for group in groups)
+    outcomes = gathered("Scoring", len(groups), runs)
     kinds = list(dict.fromkeys(kind for selection in selections.values() for kind in selection.kinds))
     _tell(outcomes, kinds, "not refitted, so optimistic on any footage that trained the models", as_json, out)
-    return int(len(outcomes) < len(clips))
+    return int(len(observed) < len(clips))
 
 
 def run_cross_validation(
@@ -97,7 +98,9 @@ def _prepare(
     clips: Sequence[Clip], method: Method, fresh: bool, use_detector: bool, most_folds: int | None = None
 ) -> tuple[Trainer, Folds]:
     require_something_to_learn(clips)
-    observed = observe_clips(clips, Perception.find(method.perception, use_detector), fresh)
+    observed = observe_clips(
+        clips, Perception.find(method.perception, use_detector, method.sorts_for(clips)), fresh
+    )
     if len(observed) < 2:
         raise BetimesError("cross-validation needs more than one clip")
     return new_trainer(observed, method), Folds.of([each.clip for each in observed], most_folds)

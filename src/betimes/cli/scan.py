@@ -2,18 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
 from betimes.choices import Choices
 from betimes.cli.terminal import STAGE_STYLES, ProgressBar, complain, notice, say, show_table
-from betimes.pipeline import Recording, Scan, find_sources
 from betimes.report.scan import ScanReport
+from betimes.scanning import Recording, Scan, Steps, find_sources, scan_together
 from betimes.service.archive import Archive
 from betimes.synthetic.demo import write_video
-from betimes.types import Alert, BetimesError, Frame, InputError, Step
+from betimes.types import Alert, BetimesError, InputError
 
 
 def run_demo(out: Path) -> int:
@@ -76,6 +76,7 @@ class _Scanner:
             except InputError as error:
                 failures[path] = error
         self._selections = {name: choices.selection(name) for name in names}
+        self._groups = choices.together(names)
         if not recording.started and any(
             kind.hours for each in self._selections.values() for kind in each.kinds.values()
         ):
@@ -85,40 +86,51 @@ class _Scanner:
         self._perception, self._recording = choices.perception_for(names), recording
         self.report = ScanReport(out) if out else None
         self._archive = Archive(store, choices.library.site.store) if store else None
-        self.scanned = self.failed = 0
+        self._read, self.failed = set[str](), set[str]()
         for path, failure in failures.items():
             self._fail(path, failure)
 
+    @property
+    def scanned(self) -> int:
+        return len(self._read - self.failed)
+
     def scan(self) -> Iterator[Alert]:
         with ProgressBar() as progress:
-            for number, (name, selection) in enumerate(self._selections.items(), 1):
-                try:
-                    scan = Scan(name, selection, self._perception, self._recording)
-                    progress.begin(f"{number}/{len(self._selections)} {Path(name).name}", scan.duration)
-                    steps: Iterable[tuple[Frame, Step]] = scan
-                    if self.report:
-                        steps = self.report.record(name, steps, selection.thresholds, selection.camera)
-                    if self._archive:
-                        steps = self._archive.record(steps, selection, self._recording.started)
-                    for frame, step in steps:
-                        progress.reach(frame.time)
-                        yield from step.alerts
-                    self.scanned += 1
-                except InputError as error:
-                    self._fail(name, error)
+
+            def recorded(scan: Scan) -> Steps:
+                number = list(self._selections).index(scan.name) + 1
+                progress.begin(f"{number}/{len(self._selections)} {Path(scan.name).name}", scan.duration)
+                steps: Steps = scan
+                selection = self._selections[scan.name]
+                if self.report:
+                    steps = self.report.record(scan.name, steps, selection.thresholds, selection.camera)
+                return (
+                    self._archive.record(steps, selection, self._recording.started)
+                    if self._archive
+                    else steps
+                )
+
+            for group in self._groups:
+                for name, step in scan_together(group, self._perception, self._recording, recorded):
+                    if isinstance(step, InputError):
+                        self._fail(name, step)
+                    else:
+                        progress.reach(step.observation.time)
+                        self._read.add(name)
+                        yield from step.told
 
     def _fail(self, name: str, error: InputError) -> None:
-        self.failed += 1
+        self.failed.add(name)
         complain(error)
         if self.report:
             self.report.record_failure(name, error)
 
 
 def _show(alerts: Sequence[Alert], scanned: int) -> None:
-    for source, group in groupby(alerts, key=lambda alert: alert.source):
+    for source, group in groupby(alerts, key=lambda alert: alert.place or alert.source):
         own = list(group)
         rows = [
-            [_clock(a.time), a.kind, a.outcome, "+".join(map(str, a.tracks)), f"{a.membership:.2f}", a.why]
+            [_clock(a.time), a.kind, a.outcome, "+".join(map(str, a.tracks)), f"{a.membership:.2f}", _why(a)]
             for a in own
         ]
         say(source, "bold")
@@ -129,6 +141,14 @@ def _show(alerts: Sequence[Alert], scanned: int) -> None:
     confirmed = sum(alert.stage == "confirmed" for alert in alerts)
     withdrawn = sum(alert.reason == "withdrawn" for alert in alerts)
     say(f"{scanned} file{'' if scanned == 1 else 's'} scanned: {confirmed} confirmed, {withdrawn} withdrawn.")
+
+
+def _why(alert: Alert) -> str:
+    return (
+        f"{alert.why} ({', '.join(Path(source).name for source in alert.sources)})"
+        if alert.place
+        else alert.why
+    )
 
 
 def _clock(seconds: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from betimes.behaviours.model import Model
+from betimes.behaviours.model import UNUSUAL, Model
 from betimes.behaviours.wording import describe
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
@@ -33,9 +33,12 @@ def run_train(
     require_replaceable_by_model(output)
     labels = method.labels_in(clips)
     require_something_to_learn(clips)
-    observed = observe_clips(clips, Perception.find(method.perception), fresh)
+    observed = observe_clips(clips, Perception.find(method.perception, sorts=method.sorts_for(clips)), fresh)
     trainer = new_trainer(observed, method)
-    findings = [inspect(clip, trainer.followed(at), labels) for at, clip in enumerate(observed)]
+    findings = [
+        inspect(clip, trainer.followed(at), [label for label in labels if label != UNUSUAL])
+        for at, clip in enumerate(observed)
+    ]
     _show_findings([finding for of_clip in findings for finding in of_clip])
     model = trainer.fit()
     if unseen := [label for label in labels if not model or label not in model.labels]:

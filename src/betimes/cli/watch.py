@@ -65,5 +65,7 @@ def _print_json(alert: Alert) -> None:
 
 def _print_words(alert: Alert) -> None:
     moment = datetime.fromtimestamp(alert.utc or 0)
-    line = f"{moment:%Y-%m-%d %H:%M:%S} {alert.source}: {alert.kind} {alert.outcome}: {alert.why}"
+    line = (
+        f"{moment:%Y-%m-%d %H:%M:%S} {alert.place or alert.source}: {alert.kind} {alert.outcome}: {alert.why}"
+    )
     say(line, STAGE_STYLES.get(alert.stage))

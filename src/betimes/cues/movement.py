@@ -21,9 +21,11 @@ class Mover:
         self._samples: deque[_Sample] = deque()
         self.born_at = self.seen_at = time
         self.size = 0.0  # their height in pixels, remembered through a stoop
+        self.sort = track.sort
         self.update(time, track)
 
     def update(self, time: float, track: Track) -> None:
+        self.xyxy = track.xyxy
         left, top, right, bottom = track.xyxy.tolist()
         self.centre, self.feet = complex(left + right, top + bottom) / 2, complex((left + right) / 2, bottom)
         side = max(right - left, bottom - top, 1.0)

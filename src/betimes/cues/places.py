@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from betimes.cues.body import ramp
 from betimes.cues.movement import Mover
 from betimes.site.geometry import Polygon, Segment, in_pixels
-from betimes.site.settings import Camera, Line
+from betimes.site.settings import DIRECTIONS, Camera, Line
 
 _MARGIN = 0.05  # body heights: a box trembles by about this much
 _CROSSED_SECONDS = 1.0
@@ -54,6 +54,11 @@ class Places:
         """Someone on the floor before a bed hides it too, but is not on it down to their lowest point."""
         low = (mover.centre + 3 * mover.feet) / 4
         return any(mover.centre in polygon and low in polygon for polygon in self._polygons("rest"))
+
+    def way_at(self, mover: Mover) -> complex | None:
+        """The direction of the lane that it is in, as a unit step."""
+        lanes = (zone for zone, polygon in self._zones if zone.direction and mover.feet in polygon)
+        return next((complex(*DIRECTIONS[str(zone.direction)]) for zone in lanes), None)
 
     def crossed(self, time: float, person: int, place: str) -> float:
         sides = (self._sides.get((person, line.name)) for line, _ in self._segments(place))

@@ -1,56 +1,74 @@
 """Everything that rules may ask of one source at the present frame."""
 
 import math
+from collections.abc import Collection
 from itertools import combinations
 
+from betimes.cues import traffic
+from betimes.cues.belongings import Belongings
 from betimes.cues.crowd import CrowdFlow
 from betimes.cues.dwell import Stays
 from betimes.cues.floor import Floor
+from betimes.cues.habits import Census, Habits, Oddness
 from betimes.cues.movement import Mover, gap
 from betimes.cues.places import Places
 from betimes.cues.stream import FORGET_SECONDS
+from betimes.cues.traffic import Vehicle
 from betimes.site.settings import Camera
-from betimes.types import Observation
+from betimes.types import PEOPLE, Observation, Sort
 
 _NEAR, _TOGETHER = 3.0, 0.9  # body heights
 _LOST_SECONDS, _PARTED_SECONDS = 0.5, 4.0
+_RECOUNT_SECONDS = 1.0
 
 
 class World:
-    def __init__(self, camera: Camera) -> None:
-        self._camera = camera
+    def __init__(
+        self, camera: Camera, sorts: Collection[Sort] = PEOPLE, habits: Habits | None = None
+    ) -> None:
+        """Without `habits`, the ways that traffic goes are learned as it comes."""
+        self._camera, self._sorts, self._habits = camera, sorts, habits
         self.time = 0.0
         self.movers: dict[int, Mover] = {}  # with those just lost, where they were last
         self.in_view: dict[int, Mover] = {}
+        self.people: dict[int, Mover] = {}  # in view
         self.places, self.stays, self.crowd = Places(camera, (1, 1)), Stays(), CrowdFlow()
-        self.floor = Floor()
+        self.floor, self.belongings = Floor(), Belongings()
+        self.oddness = habits and Oddness(habits)
+        self._census, self._counted_at = Census() if "vehicle" in sorts and not habits else None, -math.inf
         self.has_pixels = False
         self._pairs: dict[frozenset[int], tuple[float, float]] = {}  # when last near; seconds together
 
     def update(self, observation: Observation) -> None:
         elapsed, self.time = observation.time - self.time, observation.time
-        self.movers = {
-            p: mover for p, mover in self.movers.items() if self.time - mover.seen_at < FORGET_SECONDS
-        }
-        for track in observation.tracks:
-            if track.id in self.movers:
-                self.movers[track.id].update(self.time, track)
-            else:
-                self.movers[track.id] = Mover(self.time, track)
-        for mover in self.movers.values():
-            if self.time - mover.seen_at > _LOST_SECONDS:
-                mover.lose()
-        self.in_view = {track.id: self.movers[track.id] for track in observation.tracks}
+        self._update_movers(observation)
         if self.places.size != observation.size:
             self.places = Places(self._camera, observation.size)
         self.places.update(self.time, self.movers)
-        self.stays.update(self.time, self.in_view)
+        self.stays.update(self.time, self.people)
         self.crowd.update(observation)
         self.floor.update(observation, lambda person: self.places.is_resting(self.movers[person]))
+        if "object" in self._sorts:
+            objects = {id: mover for id, mover in self.movers.items() if mover.sort == "object"}
+            self.belongings.update(self.time, self.people, objects)
+        self._update_habits(observation)
         self.has_pixels |= observation.flow is not None or any(
             t.outline is not None for t in observation.tracks
         )
         self._update_pairs(min(elapsed, 0.5))
+
+    def vehicle(self, id: int) -> Vehicle:
+        assert isinstance(mover := self.movers[id], Vehicle)
+        return mover
+
+    def against_traffic(self, id: int) -> float:
+        """From 0 to 1: by the direction of the lane that it is in, or else by the view's habits."""
+        vehicle = self.vehicle(id)
+        if not vehicle.speed > traffic.DRIVING_SPEED:
+            return 0.0
+        if (way := self.places.way_at(vehicle)) is not None:
+            return min(max(-3 * (vehicle.velocity / vehicle.speed / way).real - 0.3, 0.0), 1.0)
+        return self._habits.against(vehicle.xyxy, vehicle.velocity, self.places.size) if self._habits else 0.0
 
     def have_met(self, a: int, b: int) -> bool:
         """They are near each other, or lately were."""
@@ -59,6 +77,30 @@ class World:
     def together(self, a: int, b: int) -> float:
         return self._pairs.get(frozenset((a, b)), (0.0, math.nan))[1]
 
+    def _update_movers(self, observation: Observation) -> None:
+        self.movers = {
+            id: mover for id, mover in self.movers.items() if self.time - mover.seen_at < FORGET_SECONDS
+        }
+        tracks = [track for track in observation.everything if track.sort in (*self._sorts, "person")]
+        for track in tracks:
+            if track.id in self.movers:
+                self.movers[track.id].update(self.time, track)
+            else:
+                self.movers[track.id] = (Vehicle if track.sort == "vehicle" else Mover)(self.time, track)
+        for mover in self.movers.values():
+            if self.time - mover.seen_at > _LOST_SECONDS:
+                mover.lose()
+        self.in_view = {track.id: self.movers[track.id] for track in tracks}
+        self.people = {track.id: self.movers[track.id] for track in observation.tracks}
+
+    def _update_habits(self, observation: Observation) -> None:
+        if self.oddness:
+            self.oddness.update(observation)
+        if self._census:
+            self._census.note(observation)
+            if self.time - self._counted_at >= _RECOUNT_SECONDS:
+                self._habits, self._counted_at = self._census.habits(), self.time
+
     def _update_pairs(self, elapsed: float) -> None:
         self._pairs = {
             pair: met
@@ -66,6 +108,12 @@ class World:
             if self.time - met[0] < _PARTED_SECONDS and pair <= self.movers.keys()
         }
         for (a, first), (b, second) in combinations(self.in_view.items(), 2):
-            if (apart := gap(first, second)) < _NEAR:
+            apart = gap(first, second)
+            # Of vehicles, only those that may touch: a car park would otherwise be thousands of pairs.
+            if first.sort == second.sort == "vehicle":
+                has_met = apart < 2 * _NEAR and traffic.may_touch(first, second)
+            else:
+                has_met = apart < _NEAR
+            if has_met:
                 _, together = self._pairs.get(pair := frozenset((a, b)), (0.0, 0.0))
                 self._pairs[pair] = self.time, together + elapsed * (apart < _TOGETHER)

@@ -2,34 +2,48 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from betimes.behaviours.judge import CueSource, Selection
-from betimes.behaviours.model import Model
-from betimes.learning.labels import Clip
+from betimes.behaviours.model import UNUSUAL, Model
+from betimes.learning.labels import Clip, labels_of
 from betimes.learning.observe import ObservedClip
 from betimes.learning.scoring import Outcome
 from betimes.learning.trainer import Trainer
 from betimes.library import Library
-from betimes.pipeline import replay
+from betimes.pipeline import in_step, place_of, replay
 from betimes.site.settings import Camera
 
 _FOLDS_WITHOUT_GROUPS = 5
 
 
 def run(observed: ObservedClip, selection: Selection, cues: Mapping[str, CueSource] | None = None) -> Outcome:
-    times = np.array([observation.time for observation in observed.observations])
-    curves, alerts = {kind: [0.0] * len(times) for kind in selection.kinds}, []
-    for frame, step in enumerate(replay(observed.clip.name, observed.observations, selection, cues)):
-        alerts += step.alerts
+    return run_together({observed.clip.name: observed}, {observed.clip.name: selection}, cues)
+
+
+def run_together(
+    views: Mapping[str, ObservedClip],
+    selections: Mapping[str, Selection],
+    cues: Mapping[str, CueSource] | None = None,
+) -> Outcome:
+    """The clips of one place give one outcome, against the first one's labels and on its clock."""
+    (lead, first), place = next(iter(views.items())), place_of(selections.values())
+    times = np.array([observation.time for observation in first.observations])
+    curves = {kind: np.zeros(len(times)) for selection in selections.values() for kind in selection.kinds}
+    streams = {
+        name: replay(view.clip.name, view.observations, selections[name], cues, place)
+        for name, view in views.items()
+    }
+    alerts = []
+    for name, step in in_step(streams, selections):
+        lag = selections[name].camera.offset - selections[lead].camera.offset
+        alerts += [replace(alert, time=alert.time + lag) for alert in step.told]
+        frame = min(int(times.searchsorted(step.observation.time + lag)), len(times) - 1)
         for reading in step.readings:
-            curve = curves[reading.kind]
-            curve[frame] = max(curve[frame], reading.early)
-    return Outcome(
-        observed.clip, observed.seconds, alerts, times, {k: np.array(c) for k, c in curves.items()}
-    )
+            curves[reading.kind][frame] = max(curves[reading.kind][frame], reading.early)
+    return Outcome(first.clip, first.seconds, alerts, times, curves)
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,8 @@ class Folds:
         groups = sorted({clip.group for clip in clips})
         if len(groups) > 1:
             places, count = [groups.index(clip.group) for clip in clips], most or len(groups)
+        elif labels_of(clips) == [UNUSUAL] and not most:  # it is learned for one camera, so of one group
+            places, count = list(range(len(clips))), len(clips)
         else:
             by_label = sorted(
                 range(len(clips)), key=lambda at: sorted(event.label for event in clips[at].events)

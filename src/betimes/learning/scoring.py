@@ -1,7 +1,7 @@
 """Match alerts to labels, one to one, and count what was found, missed and false."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, median
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ class Outcome:
     seconds: float
     alerts: list[Alert]
     times: Floats
-    curves: dict[str, Floats]  # each kind's early membership in every frame, for whoever's is highest
+    curves: Mapping[str, Floats]  # each kind's early membership in every frame, for whoever's is highest
 
 
 class Match(NamedTuple):

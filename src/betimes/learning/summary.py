@@ -5,7 +5,7 @@ from typing import Any
 
 from betimes.learning.naming import naming_summary
 from betimes.learning.scoring import Outcome, tally
-from betimes.learning.tradeoffs import tradeoff
+from betimes.learning.tradeoffs import frame_area, tradeoff
 
 
 def summarise(outcomes: Sequence[Outcome], kinds: Sequence[str], method: str) -> dict[str, Any]:
@@ -24,4 +24,5 @@ def _of_kind(outcomes: Sequence[Outcome], kind: str) -> dict[str, Any]:
         "early": tally(outcomes, kind, "early").as_dict(),
         "confirmed": tally(outcomes, kind, "confirmed").as_dict(),
         "roc_area": curves.area if curves else None,
+        "frame_roc_area": frame_area(outcomes, kind),
     }

@@ -44,3 +44,22 @@ def tradeoff(outcomes: Sequence[Outcome], kind: str) -> Tradeoff | None:
     nttods = [shares[np.searchsorted(so_far, thresholds)] for span, so_far, shares in events if span]
     amoc = list(zip(false, np.mean(nttods, axis=0).tolist(), strict=True)) if nttods else []
     return Tradeoff(list(zip(false, found, strict=True)), amoc)
+
+
+def frame_area(outcomes: Sequence[Outcome], kind: str) -> float | None:
+    """The area under the ROC curve of all frames pooled. None unless labels mark some, and not all."""
+    inside, outside = [], []
+    for outcome in outcomes:
+        spans = [event.span for event in outcome.clip.events if event.label == kind]
+        if None in spans:
+            return None
+        marked = np.zeros(len(outcome.times), bool)
+        for start, end in filter(None, spans):
+            marked |= (outcome.times >= start - 1e-6) & (outcome.times < end - 1e-6)
+        curve = outcome.curves.get(kind, 0 * outcome.times)
+        inside += curve[marked].tolist()
+        outside += curve[~marked].tolist()
+    if not inside or not outside:
+        return None
+    below = sum(np.searchsorted(sorted(outside), inside, side).mean() for side in ("left", "right"))
+    return round(float(below / 2 / len(outside)), 4)

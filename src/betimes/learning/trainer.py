@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, get_args
 
 from betimes import fuzzy
-from betimes.behaviours.model import Model
+from betimes.behaviours.model import UNUSUAL, Model
 from betimes.cues.pair import PAIR
 from betimes.cues.silhouette import SILHOUETTE
 from betimes.cues.skeleton import SKELETON
@@ -19,9 +19,10 @@ from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Followed, Recipe
 from betimes.learning.series import RecordedCues
 from betimes.learning.thesis import ThesisRecipe
+from betimes.learning.usual import learn_usual, ordinary_part
 from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
-from betimes.types import BetimesError, PerceptionName
+from betimes.types import PEOPLE, BetimesError, PerceptionName, Sort
 
 _LEAST_OTHER_SECONDS = 2.0
 
@@ -42,6 +43,9 @@ class Method:
         for label in set(self.only).difference(labels):
             raise BetimesError(unknown("label", label, labels))
         return list(self.only) or labels
+
+    def sorts_for(self, clips: Sequence[Clip]) -> frozenset[Sort]:
+        return frozenset() if self.labels_in(clips) == [UNUSUAL] else PEOPLE
 
     @classmethod
     def chosen(
@@ -110,7 +114,8 @@ class Trainer:
             [observed.clip for observed in clips], [observed.seconds for observed in clips]
         )
         self.clips, self._method = clips, method
-        self._recipes = _recipes(clips, method)
+        self._labels = method.labels_in([observed.clip for observed in clips])
+        self._recipes = _recipes(clips, method, [label for label in self._labels if label != UNUSUAL])
         self.cues: list[dict[str, RecordedCues]] = []
         self._examples = []
         for clip in clips:
@@ -138,6 +143,9 @@ class Trainer:
         trained_on = f"{len(chosen)} clips" + (f" of {groups}" if groups else "")
         if any(isinstance(recipe, FallRecipe) for recipe in self._recipes):
             trained_on += ", and simulated bodies"
+        usual = (
+            learn_usual(ordinary_part(self.clips[at]) for at in chosen) if UNUSUAL in self._labels else None
+        )
 
         def model(implication: str | None, structure: str | None) -> Model | None:
             tables = [
@@ -147,16 +155,17 @@ class Trainer:
                 for table in make(default.changed(implication, structure))
             ]
             return (
-                Model(perception=self._method.perception, trained_on=trained_on, tables=tables)
-                if tables
+                Model(perception=self._method.perception, trained_on=trained_on, tables=tables, usual=usual)
+                if tables or usual
                 else None
             )
 
         return model
 
 
-def _recipes(clips: Sequence[ObservedClip], method: Method) -> list[Recipe]:
-    labels = method.labels_in([observed.clip for observed in clips])
+def _recipes(clips: Sequence[ObservedClip], method: Method, labels: list[str]) -> list[Recipe]:
+    if not labels:
+        return []
     if method.preset == "thesis":
         return [ThesisRecipe(labels)]
     if method.perception == "silhouette":

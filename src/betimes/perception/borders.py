@@ -51,12 +51,16 @@ class Borders:
             return seen
         left, top = self.inside[:2]
         shift = np.array([left, top, left, top, 0], np.float32)
-        tracks = tuple(replace(t, xyxy=t.xyxy + shift[:4], joints=t.joints + shift[2:]) for t in seen.tracks)
+        tracks, things = (
+            tuple(replace(t, xyxy=t.xyxy + shift[:4], joints=t.joints + shift[2:]) for t in each)
+            for each in (seen.tracks, seen.things)
+        )
         return replace(
             seen,
             size=self.size,
             view=self.inside,
             tracks=tracks,
+            things=things,
             flow=None if seen.flow is None else self._placed(seen.flow),
             sightings=None if seen.sightings is None else seen.sightings + shift,
             furniture=None if seen.furniture is None else seen.furniture + shift[:4],

@@ -34,29 +34,42 @@ class ObjectDetector:
     """YOLOX-Nano."""
 
     INPUT = 416
-    _MIN_SCORE = 0.25
+    _MIN_SCORE, _LEAST_OBJECTNESS = 0.25, 0.1
 
     def __init__(self, weights: Path) -> None:
         self._network = Network(weights)
         strides = (8, 16, 32)
         self._cells = np.concatenate([_grid(self.INPUT // stride) for stride in strides])
         self._strides = np.repeat(strides, [(self.INPUT // stride) ** 2 for stride in strides])[:, None]
+        self._last: tuple[Image, tuple[Floats, Floats, Floats]] | None = None
 
     def __call__(self, image: Image) -> list[Detection]:
-        return [found for _, found in self.objects(image, ["person"])]
+        return self.any_of(image, ["person"])
 
     def objects(self, image: Image, wanted: Sequence[str] = COCO_CLASSES) -> list[tuple[str, Detection]]:
-        pixels, scale = _letterboxed(image, self.INPUT, 114)
-        (raw,) = self._network(pixels.transpose(2, 0, 1))
-        centres = (raw[:, :2] + self._cells) * self._strides / scale
-        sides = np.exp(raw[:, 2:4]) * self._strides / scale
-        xyxy = np.hstack([centres - sides / 2, centres + sides / 2])
-        size, found = (image.shape[1], image.shape[0]), []
-        for name in wanted:
-            scores = raw[:, 4] * raw[:, 5 + COCO_CLASSES.index(name)]  # objectness, then each class
-            rows = _strongest(centres, sides, scores, self._MIN_SCORE, overlap=0.45)
-            found += [(name, Detection(boxes.clipped(xyxy[row], size), float(scores[row]))) for row in rows]
-        return found
+        return [(name, found) for name in wanted for found in self.any_of(image, [name])]
+
+    def any_of(self, image: Image, names: Sequence[str], least: float = _MIN_SCORE) -> list[Detection]:
+        """Those of some classes taken as one, since a van is half a car and half a truck."""
+        centres, sides, classes = self._proposals(image)
+        columns = list(map(COCO_CLASSES.index, names))
+        scores = classes[:, columns].sum(axis=1).clip(0, 1)
+        if len(columns) > 1:  # or the small doubts of many classes would add up to a vehicle on a person
+            scores *= np.isin(classes.argmax(axis=1), columns)
+        xyxy, size = np.hstack([centres - sides / 2, centres + sides / 2]), (image.shape[1], image.shape[0])
+        rows = _strongest(centres, sides, scores, least, overlap=0.45)
+        return [Detection(boxes.clipped(xyxy[row], size), float(scores[row])) for row in rows]
+
+    def _proposals(self, image: Image) -> tuple[Floats, Floats, Floats]:
+        """Centres, sides and each class's score. The network runs once, however many ask of a picture."""
+        if not self._last or self._last[0] is not image:
+            pixels, scale = _letterboxed(image, self.INPUT, 114)
+            (raw,) = self._network(pixels.transpose(2, 0, 1))
+            rows = np.flatnonzero(raw[:, 4] > self._LEAST_OBJECTNESS)
+            raw, strides = raw[rows], self._strides[rows] / scale
+            centres, sides = (raw[:, :2] + self._cells[rows]) * strides, np.exp(raw[:, 2:4]) * strides
+            self._last = image, (centres, sides, raw[:, 4:5] * raw[:, 5:])
+        return self._last[1]
 
 
 class PoseDetector:

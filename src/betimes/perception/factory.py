@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
@@ -14,7 +14,7 @@ import pooch
 
 from betimes.perception import weights
 from betimes.site.settings import Zone
-from betimes.types import Frame, Observation, PerceptionName
+from betimes.types import PEOPLE, BetimesError, Frame, Observation, PerceptionName, Sort
 from betimes.video.finding import numbered_pictures
 
 if TYPE_CHECKING:
@@ -36,18 +36,28 @@ class Perception:
     name: PerceptionName
     networks: tuple[Path, ...] = ()  # for pose: the landmark network, then the detector
     detects_objects: bool = False
+    sorts: frozenset[Sort] = PEOPLE  # what is followed; with none, only movement is measured
 
     @classmethod
-    def find(cls, name: PerceptionName = "pose", use_object_detector: bool = True) -> Self:
+    def find(
+        cls, name: PerceptionName = "pose", use_object_detector: bool = True, sorts: frozenset[Sort] = PEOPLE
+    ) -> Self:
         if name == "silhouette":
             return cls(name)
-        landmarks = weights.locate(weights.POSE_LANDMARKS)
+        landmarks, refusal = weights.locate(weights.POSE_LANDMARKS), "leave out --no-detector"
         if use_object_detector:
             try:
-                return cls(name, (landmarks, weights.locate(weights.OBJECT_DETECTOR)), detects_objects=True)
+                return cls(name, (landmarks, weights.locate(weights.OBJECT_DETECTOR)), True, sorts)
             except weights.WeightsUnavailable as error:
-                log.warning("Finding people by motion and pose alone, which misses more; %s.", error)
-        return cls(name, (landmarks, weights.locate(weights.POSE_DETECTOR)))
+                refusal = str(error)
+        if "vehicle" in sorts:
+            raise BetimesError(f"following vehicles needs the object detector; {refusal}")
+        if use_object_detector and sorts:
+            log.warning("Finding people by motion and pose alone, which misses more; %s.", refusal)
+        return cls(name, (landmarks, weights.locate(weights.POSE_DETECTOR)), False, sorts)
+
+    def following(self, sorts: frozenset[Sort]) -> Self:
+        return replace(self, sorts=sorts)
 
     def new_tracker(self) -> Tracker:
         cv2.setNumThreads(0)  # on pictures this small, its threads only burn CPU time
@@ -56,9 +66,9 @@ class Perception:
             from betimes.perception.silhouette import SilhouetteTracker
 
             return SilhouetteTracker()
-        from betimes.perception.tracker import PeopleTracker
+        from betimes.perception.observer import Observer
 
-        return PeopleTracker(*self._estimators())
+        return Observer(self.sorts, *self._estimators())
 
     def _estimators(self) -> tuple["ObjectDetector | PoseDetector", "PoseEstimator"]:
         from betimes.perception.detectors import ObjectDetector, PoseDetector
@@ -81,7 +91,7 @@ class Perception:
         """Changes whenever the observations of this video might."""
         files = [file for _, file in numbered_pictures(video)] if video.is_dir() else [video]
         parts = [*map(pooch.file_hash, files), *self._network_hashes, *(zone.points for zone in blanked)]
-        parts += [rate] * bool(rate)
+        parts += [rate] * bool(rate) + [sorted(self.sorts)] * (self.sorts != PEOPLE)
         return hashlib.sha256(f"{PERCEPTION_VERSION} {parts}".encode()).hexdigest()[:32]
 
     @cached_property

@@ -38,7 +38,7 @@ class Masks:
             return observation
         time, mask, real = observation.time, self._mask(False, observation.size), []
         self._outside_for = {k: v for k, v in self._outside_for.items() if time - v[0] < _REMEMBER_SECONDS}
-        for track in observation.tracks:
+        for track in observation.everything:
             then, seconds = self._outside_for.get(track.id, (time, 0.0))
             share = mask[boxes.window(track.xyxy, observation.size)].mean()
             if share < _MOSTLY:
@@ -58,7 +58,7 @@ class Masks:
             sightings = sightings[
                 [mask[boxes.window(each[:4], observation.size)].mean() < _MOSTLY for each in sightings]
             ]
-        return replace(observation, tracks=tuple(real), flow=flow, sightings=sightings)
+        return replace(observation.showing(real), flow=flow, sightings=sightings)
 
     def _mask(self, private: bool, size: tuple[int, int]) -> Image:
         if (private, size) not in self._drawn:

@@ -11,10 +11,12 @@ import numpy as np
 
 from betimes import limits
 from betimes.files import read_text
-from betimes.types import JOINT_COUNT, BetimesError, Floats, InputError, Observation, Track
+from betimes.types import JOINT_COUNT, BetimesError, Floats, InputError, Observation, Sort, Track
 
 TRACK_SUFFIXES = frozenset({".txt", ".mot"})
 _FLOW_SECONDS = 0.12
+# MOTChallenge's classes, but for 2, which is an object as in CAVIAR.
+_SORTS: dict[float, Sort] = {-1: "person", 1: "person", 2: "object", 3: "vehicle", 5: "vehicle"}
 
 
 def is_track_file(path: str | Path) -> bool:
@@ -29,6 +31,7 @@ class TrackFile:
     ) -> None:
         self.name = str(path)
         self._frames: dict[int, dict[int, Floats]] = defaultdict(dict)
+        self._sorts: dict[int, Sort] = {}
         self._read(Path(path))
         sequence = _sequence_info(Path(path))
         if not (rate := rate or sequence.get("framerate")):
@@ -74,9 +77,12 @@ class TrackFile:
                         unseen,
                         np.array([edges.min(axis=0), edges.mean(axis=0), edges.max(axis=0)]),
                         True,
+                        sort=self._sorts[id],
                     )
                 )
-            yield Observation((frame - self._first) / self.rate, self.size or (10**6, 10**6), tuple(tracks))
+            yield Observation((frame - self._first) / self.rate, self.size or (10**6, 10**6), ()).showing(
+                tracks
+            )
 
     def _read(self, path: Path) -> None:
         try:
@@ -102,7 +108,8 @@ class TrackFile:
                 raise InputError(f"{path}, line {number}: these are detections, with no track ids")
             # Nine columns are ground truth: the seventh says if a row counts, the eighth its class.
             in_frame = self._frames[int(frame)]
-            if len(rest) != 3 or (rest[0] and rest[1] in (1, -1)):
+            if sort := "person" if len(rest) != 3 else _SORTS.get(rest[1]) if rest[0] else None:
+                self._sorts[int(id)] = sort
                 in_frame[int(id)] = np.array([left, top, left + width, top + height])
         if not self._frames:
             raise InputError(f"{path}: not a video, and holds no MOT tracks")

@@ -11,12 +11,12 @@ import numpy as np
 from betimes.types import BetimesError, Floats, Ints, Observation, Track
 
 FORMAT = 1
-_TRACK_FIELDS = ("id", "xyxy", "joints", "flow", "measured", "is_sure")
+_TRACK_FIELDS = ("id", "xyxy", "joints", "flow", "measured", "is_sure", "sort")
 _SILHOUETTE_FIELDS = ("parts", "outline")
 
 
 def save_observations(observations: Sequence[Observation], file: Path) -> None:
-    tracks = [track for observation in observations for track in observation.tracks]
+    tracks = [track for observation in observations for track in observation.everything]
     fields = _TRACK_FIELDS + (_SILHOUETTE_FIELDS if tracks and tracks[0].outline is not None else ())
     arrays: dict[str, Any] = {name: [getattr(track, name) for track in tracks] for name in fields}
     for name, width in (("sightings", 5), ("furniture", 4)):
@@ -35,7 +35,7 @@ def save_observations(observations: Sequence[Observation], file: Path) -> None:
             size=[observation.size for observation in observations],
             is_new_view=[observation.is_new_view for observation in observations],
             edges=[observation.edges for observation in observations],
-            track_count=[len(observation.tracks) for observation in observations],
+            track_count=[len(observation.everything) for observation in observations],
             has_grid=[observation.flow is not None for observation in observations],
             grid=[observation.flow for observation in observations if observation.flow is not None],
             **arrays,
@@ -51,7 +51,7 @@ def load_observations(file: Path) -> list[Observation]:
         columns = [column.tolist() if column.ndim == 1 else column for column in (saved[n] for n in names)]
         tracks = (Track(**dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True))
         grids = iter(saved["grid"])
-        return list(
+        mixed = list(
             map(
                 Observation,
                 saved["time"].tolist(),
@@ -64,6 +64,7 @@ def load_observations(file: Path) -> list[Observation]:
                 map(tuple, saved["edges"].tolist()),
             )
         )
+    return [observation.showing(observation.tracks) for observation in mixed]
 
 
 def _tables(rows: Floats, counts: Ints) -> list[Floats | None]:

@@ -1,27 +1,24 @@
 """Follow everyone in one view, spending the networks where something moves."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations, count
+from itertools import combinations
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from betimes import boxes
 from betimes.perception import furniture
-from betimes.perception.borders import Borders
 from betimes.perception.crowd import Crowd, Walker
 from betimes.perception.detectors import Detection, ObjectDetector, PoseDetector
-from betimes.perception.exposure import Exposure
 from betimes.perception.fallen import FallenSearch
-from betimes.perception.motion import Motion, MotionSensor
-from betimes.perception.noise import Denoiser
+from betimes.perception.motion import Motion
 from betimes.perception.person import ACTIVE_SHARE, Person
 from betimes.perception.pose import Crop, PoseEstimator, Skeleton
 from betimes.perception.survey import Survey
-from betimes.types import Floats, Frame, Observation
+from betimes.types import Floats, Frame, Track
 
 # Seconds between runs.
-_LOOK_EVERY = 0.06
 _POSE_CALM_EVERY, _POSE_STILL_EVERY = 0.13, 0.35
 _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_STILL_EVERY = 0.12, 0.3, 1.0
 _SEARCH_STILL_EVERY = 1.0
@@ -32,67 +29,47 @@ _MIN_POSE_PIXELS = 40
 _MIN_MATCH = 0.25
 _MIN_BIRTH_SCORE = 0.35
 _GOOD_FIT = 0.5
-_BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
 
 
 class PeopleTracker:
-    def __init__(self, detector: ObjectDetector | PoseDetector, pose: PoseEstimator) -> None:
-        self._detector, self._pose = detector, pose
-        self._ids = count(1)
-        self._borders, self._was_black = Borders((0, 0), (0, 0, 0, 0)), True
-        self._start_view((0, 0))
-
-    def _start_view(self, size: tuple[int, int]) -> None:
-        self._size = size
-        self._sensor, self._exposure, self._furniture = MotionSensor(), Exposure(), furniture.Furniture()
-        self._denoiser = Denoiser()
-        detector = self._detector
-        self._fallen = (
-            FallenSearch(Survey(detector, self._pose)) if isinstance(detector, ObjectDetector) else None
-        )
+    def __init__(
+        self,
+        detector: ObjectDetector | PoseDetector,
+        pose: PoseEstimator,
+        ids: Iterator[int],
+        size: tuple[int, int],
+    ) -> None:
+        self._detector, self._pose, self._ids, self._size = detector, pose, ids, size
+        self._furniture = furniture.Furniture()
+        self._fallen = FallenSearch(Survey(detector, pose)) if isinstance(detector, ObjectDetector) else None
         self._people: list[Person] = []
-        self._crowd = Crowd(self._ids, size)
+        self._crowd = Crowd(ids, size)
         self._sightings: Floats | None = None
         self._is_calm = False
-        self._view_began_at = self._looked_at = self._detected_at = self._tried_blobs_at = -np.inf
+        self._view_began_at = self._detected_at = self._tried_blobs_at = -np.inf
 
-    def update(self, frame: Frame) -> Observation:
-        if not self._borders.still_hold(frame.image) or (
-            self._was_black and Borders.of(frame.image) != self._borders
-        ):
-            self._borders = Borders.of(frame.image)
-            self._start_view(self._borders.cut(frame.image).shape[1::-1])
-        self._was_black = (
-            self._was_black and frame.time < _FADE_SECONDS and frame.image[::16, ::16].mean() < _BLACK_LEVEL
-        )  # as in a fade-in
-        return self._borders.restore(self._observe(Frame(frame.time, self._borders.cut(frame.image))))
-
-    def _observe(self, frame: Frame) -> Observation:
-        motion = self._sightings = None
-        if frame.time - self._looked_at >= _LOOK_EVERY:
-            self._looked_at = frame.time
-            motion = self._look(self._denoiser(self._exposure(frame)))
+    def tracks(self, time: float) -> tuple[Track, ...]:
         everyone: list[Person | Walker] = [*self._people, *self._crowd.walkers]
-        tracks = tuple(person.as_track(frame.time) for person in everyone if person.is_shown)
-        if not self._fallen:  # nothing could vouch for anyone
-            tracks = tuple(replace(track, is_sure=True) for track in tracks)
-        known = None if self._sightings is None else self._furniture.boxes
-        flow, is_new_view = (motion.grid(), motion.is_new_view) if motion else (None, False)
-        return Observation(frame.time, self._size, tracks, flow, self._sightings, known, is_new_view)
+        tracks = tuple(person.as_track(time) for person in everyone if person.is_shown)
+        # Without the object detector, nothing could vouch for anyone.
+        return tracks if self._fallen else tuple(replace(track, is_sure=True) for track in tracks)
 
-    def _look(self, frame: Frame) -> Motion:
-        known = [person for person in self._people if person.id]
+    def detected(self, time: float) -> tuple[Floats | None, Floats | None]:
+        """The sightings and the furniture, if the detector ran on this frame."""
+        return (self._sightings, self._furniture.boxes) if self._detected_at == time else (None, None)
+
+    def occupied(self, time: float) -> tuple[list[Floats], list[Floats]]:
+        """The boxes of whoever may be a person, and of those who surely are."""
         everyone = [
             person
             for person in self._people
-            if person.is_shown
-            or (person.born_at == self._view_began_at and frame.time - person.moved_at < 0.2)
+            if person.is_shown or (person.born_at == self._view_began_at and time - person.moved_at < 0.2)
         ]
-        motion = self._sensor.update(
-            frame,
-            [boxes.grown(person.xyxy, 0.05) for person in everyone],
-            [boxes.grown(person.xyxy, 0.05) for person in known if person.is_proven],
-        )
+        proven = [person for person in self._people if person.id and person.is_proven]
+        return [boxes.grown(p.xyxy, 0.05) for p in everyone], [boxes.grown(p.xyxy, 0.05) for p in proven]
+
+    def update(self, frame: Frame, motion: Motion) -> None:
+        known = [person for person in self._people if person.id]
         if motion.is_new_view:
             self._view_began_at = frame.time
         for person in self._people:
@@ -128,7 +105,6 @@ class PeopleTracker:
             if candidate.earns_id(motion, [boxes.grown(rival.xyxy, 0.05) for rival in rivals]):
                 self._admit(candidate)
         self._people = [person for person in self._people if not person.is_gone]
-        return motion
 
     def _is_one_calm_person(self, time: float, moving_blobs: list[Floats]) -> bool:
         """Then the networks can run less often: optical flow shows any sudden movement at the next look."""

@@ -49,10 +49,10 @@ class Annotator:
         pixels = frame.image if self._camera.privacy == "picture" else NO_PIXELS
         image = cv2.resize(pixels, [max(round(side * scale), 1) for side in size])
         _draw_places(image, self._camera)
-        for track in step.observation.tracks:
+        for track in step.observation.everything:
             stages = [alert.stage for alert in self._open.values() if track.id in alert.tracks]
             colour = _COLOURS[min(stages, default=None)]  # "confirmed" sorts first
-            _draw_person(image, track, scale, colour)
+            _draw_track(image, track, scale, colour)
             readings = [reading for reading in step.readings if reading.tracks[:1] == (track.id,)]
             best = max(readings, key=lambda reading: max(reading.early, reading.confirmed), default=None)
             degree = max(best.early, best.confirmed) if best else 0.0
@@ -75,14 +75,14 @@ def _draw_places(image: Image, camera: Camera) -> None:
         points = (np.array(place.points) * (np.array(image.shape[1::-1]) - 1)).astype(np.int32)
         colour = _PLACE_COLOURS.get(place.kind, (190, 120, 40))
         cv2.polylines(image, [points], isinstance(place, Zone), colour, 2, cv2.LINE_AA)
-        if isinstance(place, Line) and place.direction != "both":
-            middle, step = points.mean(axis=0).astype(int), 20 * np.array(DIRECTIONS[place.direction])
+        if place.direction in DIRECTIONS:
+            middle, step = points.mean(axis=0).astype(int), 20 * np.array(DIRECTIONS[str(place.direction)])
             cv2.arrowedLine(image, middle - step, middle + step, colour, 2, cv2.LINE_AA, tipLength=0.3)
         left, top = points[points.sum(axis=1).argmin()]
         _write(image, f"{place.name} ({place.kind})", (left, min(top, len(image) - 22)), colour)
 
 
-def _draw_person(image: Image, track: Track, scale: float, colour: tuple[int, int, int]) -> None:
+def _draw_track(image: Image, track: Track, scale: float, colour: tuple[int, int, int]) -> None:
     left, top, right, bottom = (track.xyxy * scale).astype(int)
     cv2.rectangle(image, (left, top), (right, bottom), colour, 1)
     if track.outline is not None and track.parts is not None:

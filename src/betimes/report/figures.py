@@ -35,6 +35,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
     if naming["untaught_clips"]:
         quiet = f"{naming['untaught_unconfirmed']} of {naming['untaught_clips']}"
         yield f"Clips of other labels with no confirmed alert: {quiet}."
+    if area := summary["kinds"].get("unusual", {}).get("frame_roc_area"):
+        yield f"Area under the ROC curve of unusual frames, all pooled: {area:.3f}."
     yield "Ranges are 95% confidence intervals."
 
 

@@ -92,6 +92,9 @@ class ScanReport:
                     stills.append(drawn)
                 for alert in step.alerts:
                     self._tell(source, alert, drawn, stills[0], recent)
+                for alert in step.told:
+                    with self._alerts.open("a", encoding="utf-8") as lines:
+                        print(json.dumps(alert.as_dict()), file=lines)
                 for story in source.stories.values():
                     if story.is_undecided or frame.time - story.alerts[:2][-1].time <= _CURVE_AFTER:
                         story.trace(step)
@@ -106,12 +109,12 @@ class ScanReport:
 
     def write(self) -> None:
         sources = list(self._sources.values())
-        confirmed = sum(story.is_confirmed for source in sources for story in source.stories.values())
+        confirmed = len(
+            {id for source in sources for id, story in source.stories.items() if story.is_confirmed}
+        )
         write_page(self.page, "scan.html", sources=sources, confirmed=confirmed)
 
     def _tell(self, source: _Source, alert: Alert, now: Frame, before: Frame, recent: Iterable[Step]) -> None:
-        with self._alerts.open("a", encoding="utf-8") as lines:
-            print(json.dumps(alert.as_dict()), file=lines)
         story = source.stories.setdefault(alert.id, _Story(source.thresholds[alert.kind]))
         story.alerts.append(alert)
         if alert.stage == "early":

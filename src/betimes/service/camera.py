@@ -6,6 +6,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 from heapq import nlargest
@@ -13,6 +14,7 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from betimes import boxes, limits
+from betimes.behaviours.fusion import INTERRUPTED, Place
 from betimes.behaviours.judge import Selection
 from betimes.perception.factory import Perception, Tracker
 from betimes.pipeline import Pipeline
@@ -41,7 +43,8 @@ class Raised(NamedTuple):
 
 class Moved(NamedTuple):
     incident_id: str
-    spot: Spot
+    source: str
+    spot: Spot | None
 
 
 News = Raised | Moved | Take
@@ -55,6 +58,7 @@ class LiveCamera:
         feed: Feed,
         site: Site,
         tell: Callable[[News], None],
+        place: Place | None = None,
     ) -> None:
         self.name, self.feed = selection.camera.name, feed
         self.selection = selection  # another thread may replace it; it is taken up at the next frame
@@ -63,7 +67,9 @@ class LiveCamera:
         self.faults, self.frame_age = 0, 0.0
         self.ages: Counter[float] = Counter()  # of analysed frames, by the next of `AGE_BOUNDS`
         self.total_age = 0.0
-        self._perception, self._tell = perception, tell
+        self._perception, self._tell, self._place = perception, tell, place
+        # A place's alerts are told in the order in which they were made.
+        self._turn = place.lock if place else nullcontext()
         self._running: Selection | None = None
         self._pipeline = self._new_pipeline(selection)
         self._last: Observation | None = None
@@ -76,7 +82,8 @@ class LiveCamera:
 
     def start(self, still_open: list[Incident]) -> None:
         for incident in still_open:
-            self.recorder.open[incident.id], self._spots[incident.id] = incident.alerts[-1], incident.spot
+            self.recorder.open[incident.id] = replace(incident.alerts[-1], source=self.name)
+            self._spots[incident.id] = incident.spots.get(self.name)
         self._thread.start()
 
     def stop(self) -> None:
@@ -147,14 +154,16 @@ class LiveCamera:
                 log.exception("%s: analysis failed, and is starting again", self.name)
                 self.faults, self._running = self.faults + 1, None
                 self._stopped.wait(_AFTER_FAULT_SECONDS)
-        if self.feed.has_ended and not self._stopped.is_set() and (closing := self._pipeline.finish()):
-            self._report_unseen(closing.alerts)
+        with self._turn:
+            if self.feed.has_ended and not self._stopped.is_set() and (closing := self._pipeline.finish()):
+                self._report_unseen(closing)
         for take in self.recorder.takes():
             self._tell(take)
 
     def _watch(self) -> None:
-        tracker = self._perception.new_tracker()
-        while not self._stopped.is_set() and not self.feed.has_ended:
+        sorts = self.selection.sorts
+        tracker = self._perception.following(sorts).new_tracker()
+        while not self._stopped.is_set() and not self.feed.has_ended and sorts == self.selection.sorts:
             arrival = self.feed.next(_IDLE_SECONDS)
             while not self._closed.empty():
                 self.recorder.forget(closed := self._closed.get())
@@ -179,7 +188,10 @@ class LiveCamera:
                 seen, tracks=tuple(nlargest(limits.PEOPLE, seen.tracks, lambda t: boxes.area(t.xyxy)))
             )
         self._past_limit = oversize or overcrowded
-        self._analysed(arrival._replace(frame=frame), self._pipeline.step(seen))
+        if view := self._pipeline.view:  # a live place's clock is that of the frames' arrival
+            view.offset = arrival.at - frame.time + self.selection.camera.offset
+        with self._turn:
+            self._analysed(arrival._replace(frame=frame), self._pipeline.step(seen))
 
     def _analysed(self, arrival: Arrival, step: Step) -> None:
         assert self._running
@@ -187,7 +199,7 @@ class LiveCamera:
         self.frame_age = now - arrival.at
         utc = time.time() - self.frame_age
         self.recorder.add(arrival.frame, step, self._running.camera, utc)
-        self._report(step.alerts, utc)
+        self._report(step, utc)
         self.ages[next(bound for bound in AGE_BOUNDS if self.frame_age <= bound)] += 1
         self.total_age += self.frame_age
         self.sight.note(arrival.frame.image, now, self._pipeline.masks.hidden)
@@ -199,8 +211,9 @@ class LiveCamera:
         if self._last and self._running and not self.feed.has_ended:
             moment = self.feed.time_now() - _IDLE_SECONDS / 2
             if moment > self._last.time:
-                self._last = Observation(moment, self._last.size, ())
-                self._report_unseen(self._pipeline.step(self._last).alerts)
+                self._last = Observation(moment, self._last.size, (), has_picture=False)
+                with self._turn:
+                    self._report_unseen(self._pipeline.step(self._last))
 
     def _begin_again(self, nobody: Observation) -> None:
         """A new pipeline, after a change of settings or size, which takes over the confirmed incidents."""
@@ -208,23 +221,26 @@ class LiveCamera:
         self._pipeline, endings = self._new_pipeline(self._running), []
         for alert in self.recorder.open.values():
             if alert.stage == "confirmed" and alert.kind in self._pipeline.incidents:
-                self._pipeline.incidents[alert.kind].resume(alert.id, self._spots.get(alert.id), nobody)
+                self._pipeline.resume(alert, self._spots.get(alert.id), nobody)
             else:
                 endings.append(interrupted(alert, nobody.time))
-        self._report_unseen(endings)
+        with self._turn:
+            self._report_unseen(self._pipeline.shared(Step(nobody, alerts=endings)))
 
     def _new_pipeline(self, selection: Selection) -> Pipeline:
-        return Pipeline(self.name, selection, lambda _: datetime.now(), identity=uuid.uuid4().hex)
+        return Pipeline(
+            self.name, selection, lambda _: datetime.now(), identity=uuid.uuid4().hex, place=self._place
+        )
 
-    def _report_unseen(self, alerts: list[Alert]) -> None:
-        self.recorder.note(alerts)
-        self._report(alerts, time.time())
+    def _report_unseen(self, step: Step) -> None:
+        self.recorder.note(step.alerts)
+        self._report(step, time.time())
 
-    def _report(self, alerts: list[Alert], utc: float) -> None:
+    def _report(self, step: Step, utc: float) -> None:
         self._spots = {
             id: spot for each in self._pipeline.incidents.values() for id, spot in each.spots().items()
         }
-        for alert in alerts:
+        for alert in step.told:
             snapshot = self.recorder.picture() if alert.stage == "confirmed" else None
             self._tell(
                 Raised(
@@ -234,11 +250,10 @@ class LiveCamera:
                     snapshot,
                 )
             )
-        if abs(utc - self._spots_told_at) > _SPOT_EVERY:
+        if abs(utc - self._spots_told_at) > _SPOT_EVERY or (self._place and step.alerts):
             self._spots_told_at = utc
             for incident_id, spot in self._spots.items():
-                if spot:
-                    self._tell(Moved(incident_id, spot))
+                self._tell(Moved(incident_id, self.name, spot))
         for take in self.recorder.takes(self._last.time) if self._last else ():
             self._tell(take)
 
@@ -246,6 +261,4 @@ class LiveCamera:
 def interrupted(alert: Alert, time: float) -> Alert:
     """The ending of an incident that cannot be followed any further."""
     reason = "withdrawn" if alert.stage == "early" else "no longer watched"
-    return replace(
-        alert, stage="ended", time=time, reason=reason, why="watching was interrupted", at_end=False
-    )
+    return replace(alert, stage="ended", time=time, reason=reason, why=INTERRUPTED, at_end=False)

@@ -70,7 +70,9 @@ class Desk:
             incident = self._live.get(alert.id)
             if not incident or (incident.alerts and not incident.is_open):
                 return  # someone closed it meanwhile
-            incident.spot = spot or incident.spot
+            incident.note_camera(alert, selection)
+            if alert.stage == "confirmed":
+                incident.spots[alert.source] = spot
             if snapshot:
                 self._snapshots[alert.id] = snapshot
                 self._store.keep_snapshot(incident, snapshot)
@@ -86,7 +88,7 @@ class Desk:
                 ]
                 post = self._follow_up(incident, "incident.early", alert)
             elif alert.stage == "confirmed":
-                incident.was_snoozed = self.is_snoozed(incident.source)
+                incident.was_snoozed = all(map(self.is_snoozed, incident.sources))
                 post = self._overdue(incident)
             else:
                 post = self._follow_up(incident, "incident.ended", alert)
@@ -155,9 +157,8 @@ class Desk:
             self._commit(None, list(self._trouble_news(troubles)))
 
     def _routed(self, incident: Incident) -> list[Outbox]:
-        if self.is_snoozed(incident.source):
-            return []
-        return [o for o in self._on_duty() if o.output.covers(incident.source, incident.kind)]
+        awake = [source for source in incident.sources if not self.is_snoozed(source)]
+        return [o for o in self._on_duty() if any(o.output.covers(source, incident.kind) for source in awake)]
 
     def _on_duty(self) -> list[Outbox]:
         moment = datetime.fromtimestamp(self._clock())

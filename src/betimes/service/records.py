@@ -31,7 +31,7 @@ class Incident(BaseModel):
     has_pixels: bool
     curve: list[tuple[float, float, float]] = []
     files: dict[str, int] = {}  # bytes, by suffix
-    spot: Spot | None = None
+    spots: dict[str, Spot | None] = {}  # by each camera that has confirmed it
     acknowledged_at: float | None = None
     is_false_alarm: bool = False
     is_held: bool = False
@@ -47,13 +47,27 @@ class Incident(BaseModel):
             alerts=[], began_at=began_at, stored_at=time.time(), thresholds=thresholds, has_pixels=has_pixels
         )
 
+    def note_camera(self, alert: Alert, selection: Selection) -> None:
+        """Its pictures are those of whichever camera of its place confirms it."""
+        if alert.stage == "confirmed":
+            self.has_pixels = selection.camera.privacy == "picture"
+
     @property
     def id(self) -> str:
         return self.alerts[0].id
 
     @property
     def source(self) -> str:
-        return self.alerts[0].source
+        """The camera whose pictures it keeps."""
+        return (self.confirmation or self.alerts[0]).source
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys([self.source, *self.alerts[-1].sources, *self.spots]))
+
+    @property
+    def followed_by(self) -> list[str]:
+        return list(self.spots) or [self.source]
 
     @property
     def kind(self) -> str:
@@ -87,6 +101,7 @@ class Incident(BaseModel):
         return {
             "id": self.id,
             "source": self.source,
+            **({"place": place, "sources": self.sources} if (place := self.alerts[0].place) else {}),
             "kind": self.kind,
             "began": iso_time(self.began_at),
             "stage": self.alerts[-1].stage,
@@ -124,7 +139,7 @@ class Query:
     def matches(self, incident: Incident) -> bool:
         return (
             incident.has_status(self.status)
-            and self.source in (None, incident.source)
+            and self.source in (None, *incident.sources)
             and self.kind in (None, incident.kind)
             and self.since <= incident.began_at < self.before
         )

@@ -64,7 +64,7 @@ class Setup:
         ]
 
     def selection(self, camera: Camera) -> Selection:
-        library = Library(self.model, self.site, self.lessons.model())
+        library = Library(self.model, self.site, self.lessons.model(), self.settings_file.parent)
         return _told_of(f"camera {camera.name!r}", lambda: library.select(camera, self._detect))
 
     def source(self, camera: Camera) -> Source:

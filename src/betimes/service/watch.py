@@ -11,6 +11,8 @@ from queue import Empty, SimpleQueue
 
 from filelock import FileLock, Timeout
 
+from betimes.behaviours.fusion import Place
+from betimes.behaviours.judge import sorts_of
 from betimes.perception.factory import Perception
 from betimes.service import retention
 from betimes.service.camera import LiveCamera, Moved, News, Raised, interrupted
@@ -39,7 +41,10 @@ class Service:
         cameras = [(setup.selection(c), Feed(setup.source(c))) for c in setup.cameras if watches]
         senders = [(output, setup.sender(output)) for output in site.outputs if watches]
         address = setup.heartbeat() if watches else None
-        self._perception = Perception.find(cameras[0][0].perception) if cameras else Perception("pose")
+        self._perception = Perception("pose")
+        if cameras:
+            sorts = sorts_of(selection for selection, _ in cameras)
+            self._perception = Perception.find(cameras[0][0].perception, sorts=sorts)
         self.store = Store(setup.store_folder)
         self._lock = FileLock(setup.store_folder / "watch.lock", timeout=0, thread_local=False)
         try:
@@ -52,8 +57,11 @@ class Service:
         lasts = site.store.keep_days * retention.DAY_SECONDS
         self.desk.outboxes = [Outbox(*each, self.store, self.snapshot, lasts) for each in senders]
         self._news: SimpleQueue[News | Callable[[], object]] = SimpleQueue()
+        places = {camera.place: Place(camera.place) for camera in setup.cameras if camera.place}
         self.cameras = {
-            selection.camera.name: LiveCamera(selection, self._perception, feed, site, self._news.put)
+            selection.camera.name: LiveCamera(
+                selection, self._perception, feed, site, self._news.put, places.get(selection.camera.place)
+            )
             for selection, feed in cameras
         }
         self._heartbeat = address and Heartbeat(
@@ -101,7 +109,7 @@ class Service:
         self._perception.warm_up()
         still_open = [incident for incident in self.desk.live_incidents() if incident.is_open]
         for incident in still_open if self._watches else ():
-            if incident.source not in self.cameras:
+            if self.cameras.keys().isdisjoint(incident.followed_by):
                 last = incident.alerts[-1]
                 self.desk.advance(incident, replace(interrupted(last, last.time), utc=time.time()))
         for outbox in self.desk.outboxes:
@@ -111,7 +119,7 @@ class Service:
                 )
             outbox.start()
         for name, camera in self.cameras.items():
-            camera.start([incident for incident in still_open if incident.source == name])
+            camera.start([incident for incident in still_open if name in incident.followed_by])
         if self._heartbeat:
             self._heartbeat.start()
 
@@ -153,7 +161,7 @@ class Service:
         elif isinstance(news, Moved):
             with self.desk.editing(news.incident_id) as incident:
                 if incident:
-                    incident.spot = news.spot
+                    incident.spots[news.source] = news.spot
         elif isinstance(news, Take):
             self._do(partial(self._keep, news))
         else:
@@ -195,8 +203,9 @@ class Service:
         for output, sender in ((outbox.output, outbox.sender) for outbox in self.desk.outboxes):
             if isinstance(sender, Mqtt):
                 on = {
-                    (incident.source, incident.kind)
+                    (source, incident.kind)
                     for incident in still_open
+                    for source in incident.sources
                     if output.name in incident.told
                 }
                 sender.show(
@@ -219,7 +228,7 @@ class Service:
     def _obey(self, command: str, camera: str, payload: str) -> None:
         """A button's press is for all of the camera's incidents; an id is for that one."""
         for incident in self.desk.live_incidents():
-            if incident.source == camera and incident.confirmation and payload in ("", "PRESS", incident.id):
+            if camera in incident.sources and incident.confirmation and payload in ("", "PRESS", incident.id):
                 (self.close if command == "close" else self.desk.acknowledge)(incident.id)
         self._show()
 
@@ -231,6 +240,8 @@ class Service:
         self._chores.submit(chore).add_done_callback(check)
 
     def _keep(self, take: Take) -> None:
+        if (stored := self.store.get(take.alert.id)) and stored.source != take.alert.source:
+            return  # another camera of its place confirmed it first
         files = take.write(self.store)
         with self.desk.editing(take.alert.id) as incident:
             if incident:

@@ -63,10 +63,10 @@ def parse_site(text: str) -> tuple[Site, list[str]]:
 
 
 def _in_lower_case(value: Any, key: str = "") -> Any:
-    """Keys, but for the names that a rule gives to its own settings and terms."""
+    """Keys, but for the names that a rule gives to its own roles, settings and terms."""
     if isinstance(value, list):
         return [_in_lower_case(item) for item in value]
-    if not isinstance(value, dict) or key in ("settings", "terms"):
+    if not isinstance(value, dict) or key in ("settings", "terms", "roles"):
         return value
     names = {name: name.lower() if name.lower() in _KEYS - value.keys() else name for name in value}
     return {names[name]: _in_lower_case(item, names[name]) for name, item in value.items()}

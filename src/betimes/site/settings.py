@@ -12,11 +12,13 @@ from betimes.site.fields import (
     Seconds,
     Secret,
     Section,
+    Text,
     WeeklyHours,
     listed,
     plain,
 )
 from betimes.site.service import Console, Health, Output, Storage
+from betimes.types import Sort
 
 DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 Privacy = Annotated[Literal["picture", "skeleton"], BeforeValidator(plain)]
@@ -25,9 +27,17 @@ Privacy = Annotated[Literal["picture", "skeleton"], BeforeValidator(plain)]
 class Zone(Section):
     name: Name
     kind: Annotated[
-        Literal["restricted", "loitering", "rest", "ignore", "privacy", "plain"], BeforeValidator(plain)
+        Literal["restricted", "loitering", "rest", "ignore", "privacy", "lane", "plain"],
+        BeforeValidator(plain),
     ]
     points: list[Point] = Field(min_length=3)
+    direction: Annotated[Literal["left", "right", "up", "down"] | None, BeforeValidator(plain)] = None
+
+    @model_validator(mode="after")
+    def _only_a_lane_has_a_direction(self) -> Self:
+        if self.direction and self.kind != "lane":
+            raise ValueError('only a zone of the kind "lane" has a direction')
+        return self
 
     @model_validator(mode="after")
     def _is_a_shape(self) -> Self:
@@ -87,16 +97,27 @@ class Step(Section):
     required: bool = False
 
 
+def _as_people(roles: Any) -> Any:
+    if not isinstance(names := listed(roles), list):
+        return roles
+    for name in names:
+        if not isinstance(name, str) or names.count(name) > 1:
+            raise ValueError(f"the role {name!r} must be one word, used once")
+    return dict.fromkeys(names, "person")
+
+
 class Rule(Section):
     name: Name
-    roles: Annotated[list[str], BeforeValidator(listed)] = Field(default=["person"], max_length=3)
+    roles: Annotated[dict[str, Annotated[Sort, BeforeValidator(plain)]], BeforeValidator(_as_people)] = Field(
+        default={"person": "person"}, max_length=3
+    )
     steps: list[Step] = Field(min_length=1)
     early: str | None = None  # in place of a partial match
     early_at: Degree = 0.5
     confirm_at: Degree = 0.75
     settings: dict[str, float] = {}
     terms: dict[str, tuple[float, float, float, float]] = {}
-    lasts: Literal["while-seen", "at-spot"] = "while-seen"
+    lasts: Literal["while-seen", "at-spot", "until-gone"] = "while-seen"
     alerts: bool = True  # False for one that only other rules use
 
     @model_validator(mode="before")
@@ -118,6 +139,9 @@ class Camera(Section):
     password: Secret = ""
     frigate_name: str = ""
     privacy: Privacy = "picture"
+    place: Annotated[str, BeforeValidator(plain)] = ""  # cameras of one place are fused
+    offset: float = Field(default=0.0, ge=-86_400, le=86_400)  # seconds from its clock to the place's
+    usual: Text = ""  # a file that `betimes usual` wrote
     detect: Names = []
     zones: list[Zone] = []
     lines: list[Line] = []

@@ -16,6 +16,7 @@ from betimes.cues.stream import SCENE
 from betimes.fuzzy import FuzzyNumber
 from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
+from betimes.types import Sort
 
 _ARITHMETIC = {
     ast.Add: operator.add,
@@ -42,11 +43,13 @@ class Needs:
     kinds: set[str] = field(default_factory=set)
     cue_sets: set[str] = field(default_factory=set)
     places: set[tuple[str, str]] = field(default_factory=set)  # what sort of place, and its name or kind
+    sorts: set[Sort] = field(default_factory=set)
+    habits: bool = False
 
 
 @dataclass
 class Compiler:
-    roles: list[str]
+    roles: dict[str, Sort]
     settings: dict[str, float]
     terms: dict[str, FuzzyNumber]
     kinds: Collection[str]  # the learned actions and rules that may be named
@@ -161,7 +164,12 @@ class Compiler:
             degree = getattr(evidence, stage)
             on_the_way = max(evidence.early, degree, key=lambda each: each.membership)
             told = degree if degree.membership >= 0.5 else on_the_way
-            return Truth(degree.membership, on_the_way.membership, (told.why,), evidence.others)
+            return Truth(
+                degree.membership,
+                on_the_way.membership,
+                (told.why,),
+                evidence.others if told.membership >= 0.25 else (),
+            )
 
         return condition
 
@@ -169,7 +177,7 @@ class Compiler:
         name = ast.unparse(call.func)
         if name not in WORDS and name not in BODY_CUES:
             raise RuleError(unknown("cue", name, [*WORDS, *BODY_CUES]))
-        people, sort = (WORDS[name].people, WORDS[name].place) if name in WORDS else (1, "")
+        people, sort = (WORDS[name].roles, WORDS[name].place) if name in WORDS else (1, "")
         if len(call.args) != people + bool(sort) or call.keywords:
             wanted = ["role"] * people + [f'"{sort}"'] * bool(sort)
             raise RuleError(f"write {name}({', '.join(wanted)}), not {ast.unparse(call)}")
@@ -177,8 +185,10 @@ class Compiler:
             [self._role(a) for a in call.args[:people]],
             [self._place(a, sort) for a in call.args[people:]],
         )
+        self._require_sort(name, call.args[:people])
         if name in WORDS:
             measure = WORDS[name].measure
+            self.needs.habits |= WORDS[name].needs_habits
             self.needs.cue_sets.update([DESCENT.name] * WORDS[name].needs_skeletons)
             return lambda moment: measure(moment.world, *[moment.cast[role] for role in roles], *places)
         cue_set, position = BODY_CUES[name].name, BODY_CUES[name].names.index(name)
@@ -190,6 +200,15 @@ class Compiler:
 
         return number
 
+    def _require_sort(self, cue: str, roles: list[ast.expr]) -> None:
+        if sort := WORDS[cue].of if cue in WORDS else "person":
+            self.needs.sorts.add(sort)
+            for role in map(ast.unparse, roles):
+                if self.roles[role] != sort:
+                    raise RuleError(
+                        f'{cue} is not for a {self.roles[role]}; write roles = {{ {role} = "{sort}" }}'
+                    )
+
     def _saying(self, call: ast.Call, verdict: str = "") -> Callable[[Moment, float], Phrase]:
         name, word = ast.unparse(call.func), WORDS.get(ast.unparse(call.func))
         roles = [argument.id for argument in call.args if isinstance(argument, ast.Name)]
@@ -198,10 +217,10 @@ class Compiler:
         ]
 
         def say(moment: Moment, value: float) -> Phrase:
-            mover = moment.world.movers[moment.cast[self.roles.index(roles[0])]] if roles else None
+            mover = moment.world.movers[moment.cast[list(self.roles).index(roles[0])]] if roles else None
             places = [moment.world.places.name_of(mover, place) if mover else place for place in asked]
             if word and (words := word.true_as or word.said):
-                return words.format(*roles, *places)
+                return words.format(*roles, *places, value=value, world=moment.world)
             what = " ".join(
                 [name.replace("_", " "), *places, *(["of", " and ".join(roles)] if roles else [])]
             )
@@ -212,7 +231,7 @@ class Compiler:
     def _role(self, node: ast.expr) -> int:
         if (name := ast.unparse(node)) not in self.roles:
             raise RuleError(unknown("role", name, self.roles))
-        return self.roles.index(name)
+        return list(self.roles).index(name)
 
     def _place(self, node: ast.expr, sort: str) -> str:
         if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):

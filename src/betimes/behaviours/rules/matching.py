@@ -50,8 +50,9 @@ class CompiledRule:
         self.rule = rule
         compiler = Compiler(rule.roles, rule.settings | dict(settings or {}), {}, kinds)
         self.needs, self.mistakes = compiler.needs, compiler.mistakes
+        self.needs.sorts.update(rule.roles.values())
         for role in rule.roles:
-            if not role.isidentifier() or keyword.iskeyword(role) or rule.roles.count(role) > 1:
+            if not role.isidentifier() or keyword.iskeyword(role):
                 self.mistakes.append(f"the role {role!r} must be one word, used once")
         for name, corners in rule.terms.items():
             try:
@@ -124,9 +125,11 @@ class RuleRunner:
         return best
 
     def _casts(self, world: World) -> Iterator[tuple[int, ...]]:
-        roles = len(self.rule.rule.roles)
-        if not roles:
+        sorts = list(self.rule.rule.roles.values())
+        if not sorts:
             yield ()
-        for first in world.movers if roles else ():
-            met = [other for other in world.movers if roles > 1 and world.have_met(first, other)]
-            yield from ((first, *others) for others in permutations(met, roles - 1))
+        for first in (id for id, mover in world.movers.items() if mover.sort in sorts[:1]):
+            met = [other for other in world.movers if sorts[1:] and world.have_met(first, other)]
+            for others in permutations(met, len(sorts) - 1):
+                if [world.movers[other].sort for other in others] == sorts[1:]:
+                    yield first, *others

@@ -4,20 +4,24 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from betimes.cues import movement
+from betimes.cues import movement, traffic
 from betimes.cues.descent import DESCENT
+from betimes.cues.movement import Mover
 from betimes.cues.skeleton import SKELETON
 from betimes.fuzzy import FuzzyNumber
+from betimes.types import Sort
 
 
 class Word(NamedTuple):
-    people: int
-    measure: Callable[..., float]  # of the world, then the people's ids, then a place if it takes one
+    roles: int
+    measure: Callable[..., float]  # of the world, then the roles' ids, then a place if it takes one
     terms: dict[str, FuzzyNumber] = {}
     place: str = ""  # what kind of place it takes: "line", "zone" or "zone or line"
     true_as: str = ""  # for one that is a degree already: its words
-    said: str = ""  # for a number: words in place of its value
+    said: str = ""  # for a number: words in place of its value, which may name {value} and {world}
     needs_skeletons: bool = False
+    of: Sort | None = "person"  # what its roles must be, or what it counts; None for anything
+    needs_habits: bool = False
 
 
 def _from(start: float, full: float) -> FuzzyNumber:
@@ -28,12 +32,30 @@ def _to(full: float, end: float) -> FuzzyNumber:
     return FuzzyNumber(-math.inf, full, 0, end - full)
 
 
+def _of_vehicle(name: str, **terms: FuzzyNumber) -> Word:
+    return Word(1, lambda world, a: getattr(world.vehicle(a), name), terms, of="vehicle")
+
+
+def _of_two(measure: Callable[[Mover, Mover], float], **terms: FuzzyNumber) -> Word:
+    return Word(2, lambda world, a, b: measure(world.movers[a], world.movers[b]), terms, of=None)
+
+
+def _oddness(name: str, words: str) -> Word:
+    return Word(
+        0,
+        lambda world: getattr(world.oddness, name).amount,
+        {"clear": _from(0.5, 0.9)} if name != "speed" else {},
+        said=f"something {words} in the {{world.oddness.{name}.where}} of the view",
+        of=None,
+        needs_habits=True,
+    )
+
+
 _PACES = {"still": _to(0.1, 0.3), "walking": FuzzyNumber(0.3, 1.1, 0.2, 0.5), "running": _from(1.1, 1.6)}
-_WAYS = {"toward": _from(0.1, 0.4), "away": _to(-0.4, -0.1)}
 
 WORDS: dict[str, Word] = {
-    "speed": Word(1, lambda world, a: world.movers[a].speed, _PACES),
-    "speed_gain": Word(1, lambda world, a: world.movers[a].speed_gain, {"abrupt": _from(0.6, 1.1)}),
+    "speed": Word(1, lambda world, a: world.movers[a].speed, _PACES, of=None),
+    "speed_gain": Word(1, lambda world, a: world.movers[a].speed_gain, {"abrupt": _from(0.6, 1.1)}, of=None),
     "jolt": Word(1, lambda world, a: world.movers[a].jolt, {"sharp": _from(0.3, 0.7)}),
     "turmoil": Word(
         1, lambda world, a: world.movers[a].turmoil, {"calm": _to(0.3, 0.8), "violent": _from(0.3, 0.8)}
@@ -58,30 +80,42 @@ WORDS: dict[str, Word] = {
     "was_upright": Word(
         1, lambda world, a: world.floor.was_upright(a), true_as="{} was lately upright", needs_skeletons=True
     ),
-    "gap": Word(
-        2,
-        lambda world, a, b: movement.gap(world.movers[a], world.movers[b]),
-        {"touching": _to(0.45, 0.8), "near": _to(1.0, 1.6), "far": _from(1.0, 1.6)},
-    ),
-    "heading": Word(2, lambda world, a, b: movement.approach(world.movers[a], world.movers[b]), _WAYS),
+    "gap": _of_two(movement.gap, touching=_to(0.45, 0.8), near=_to(1.0, 1.6), far=_from(1.0, 1.6)),
+    "heading": _of_two(movement.approach, toward=_from(0.1, 0.4), away=_to(-0.4, -0.1)),
     "together": Word(
-        2, lambda world, a, b: world.together(a, b), {"brief": _to(2.0, 3.0), "long": _from(2.0, 3.0)}
+        2,
+        lambda world, a, b: world.together(a, b),
+        {"brief": _to(2.0, 3.0), "long": _from(2.0, 3.0)},
+        of=None,
     ),
     "time_to": Word(
         1,
         lambda world, a, place: world.places.time_to(world.movers[a], place),
         {"soon": _to(0.8, 1.4)},
         "zone or line",
+        of=None,
     ),
     "crosses": Word(
-        1, lambda world, a, place: world.places.crossed(world.time, a, place), {}, "line", "{} crosses {}"
+        1,
+        lambda world, a, place: world.places.crossed(world.time, a, place),
+        {},
+        "line",
+        "{} crosses {}",
+        of=None,
     ),
     "inside": Word(
-        1, lambda world, a, place: world.places.inside(world.movers[a], place), {}, "zone", "{} is in {}"
+        1,
+        lambda world, a, place: world.places.inside(world.movers[a], place),
+        {},
+        "zone",
+        "{} is in {}",
+        of=None,
     ),
-    "has_zone": Word(0, lambda world, place: world.places.has_zone(place), {}, "zone", "there is a zone {}"),
-    "has_pixels": Word(0, lambda world: world.has_pixels, true_as="the source is a video"),
-    "people": Word(0, lambda world: len(world.in_view)),
+    "has_zone": Word(
+        0, lambda world, place: world.places.has_zone(place), {}, "zone", "there is a zone {}", of=None
+    ),
+    "has_pixels": Word(0, lambda world: world.has_pixels, true_as="the source is a video", of=None),
+    "people": Word(0, lambda world: len(world.people)),
     "crowd_size": Word(0, lambda world: world.crowd.people, {"many": _from(4, 6)}),
     "crowd_speed": Word(
         0, lambda world: world.crowd.speed, {"walking": _to(0.5, 0.75), "running": _from(0.5, 0.75)}
@@ -89,6 +123,34 @@ WORDS: dict[str, Word] = {
     "crowd_surge": Word(0, lambda world: world.crowd.surge, {"sudden": _from(1.3, 1.7)}),
     "runners": Word(0, lambda world: world.crowd.runners, {"many": _from(2, 3.5)}),
     "runners_spread": Word(0, lambda world: world.crowd.spread, {"wide": _from(0.6, 1.0)}),
+    "lying": Word(1, lambda world, a: world.belongings.lying(a), of="object"),
+    "unattended": Word(1, lambda world, a: world.belongings.unattended(a), of="object"),
+    "bulk": Word(
+        1,
+        lambda world, a: world.belongings.bulk(a, world.movers[a]),
+        {"portable": _to(0.9, 1.2)},
+        of="object",
+    ),
+    "shock": _of_vehicle("shock", hard=_from(1.6, 2.6), violent=_from(4.0, 6.0)),
+    "braking": _of_vehicle("braking", hard=_from(1.6, 2.4), violent=_from(3.0, 4.0)),
+    "spin": _of_vehicle("spin", wild=_from(0.5, 0.9)),
+    "standing": _of_vehicle("standing"),
+    "queuing": Word(
+        1,
+        lambda world, a: traffic.is_queuing(world.vehicle(a), world.in_view.values()),
+        true_as="{} is in a queue",
+        of="vehicle",
+    ),
+    "against_traffic": Word(
+        1, lambda world, a: world.against_traffic(a), true_as="{} goes against the traffic", of="vehicle"
+    ),
+    "clearance": _of_two(traffic.clearance, touching=_to(0.1, 0.3), near=_to(0.6, 1.2)),
+    "closing": _of_two(traffic.closing, fast=_from(1.0, 1.8)),
+    "crossing": _of_two(traffic.crossing_angle, across=_from(12, 28)),
+    "time_to_contact": _of_two(traffic.time_to_contact, imminent=_to(0.3, 0.6), soon=_to(0.8, 1.4)),
+    "odd_speed": _oddness("speed", "moves {value:.1f} times as fast as is usual"),
+    "odd_way": _oddness("way", "goes {world.oddness.way.way}, against the usual way,"),
+    "odd_place": _oddness("place", "moves where nothing usually does,"),
 }
 # The cues of learned models, of one person each. They are measured only if a rule names one.
 BODY_CUES = {name: cue_set for cue_set in (SKELETON, DESCENT) for name in cue_set.names if name not in WORDS}

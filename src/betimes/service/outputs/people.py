@@ -52,7 +52,10 @@ def in_words(message: Message) -> tuple[str, str, apprise.NotifyType]:
         return f"{data['what']}: {data['problem']}", body, apprise.NotifyType.WARNING
     if message.type == "trouble.ended":
         return f"{data['what']} works again", f"Since {when}.", apprise.NotifyType.SUCCESS
-    title, body = f"{data['kind'].capitalize()}: {data['source']}", f"At {when}: {data['why']}."
+    title, body = (
+        f"{data['kind'].capitalize()}: {data.get('place') or data['source']}",
+        f"At {when}: {data['why']}.",
+    )
     if message.type == "incident.unanswered":
         title = f"Unanswered. {title}"
         body += (

@@ -5,7 +5,7 @@ import { button, capital, choice, el, fill, localTime, repeat } from "./dom.js";
 const PAGE = 30;
 const STATUSES = ["confirmed", "open", "unanswered", "false-alarm", "held", "withdrawn", "all"];
 
-export const title = (incident) => `${capital(incident.kind)}: ${incident.source}`;
+export const title = (incident) => `${capital(incident.kind)}: ${incident.place ?? incident.source}`;
 
 export function answerButtons(incident, then = () => {}) {
   const act = (name) => () => call("POST", `incidents/${incident.id}/${name}`).then(then);

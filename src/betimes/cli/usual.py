@@ -1,0 +1,48 @@
+"""`betimes usual`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from betimes.behaviours.judge import Selection
+from betimes.behaviours.model import Model
+from betimes.choices import Choices
+from betimes.cli.terminal import ProgressBar, complain, say
+from betimes.files import require_replaceable_by_model, write_text
+from betimes.learning.usual import learn_usual
+from betimes.perception.factory import Perception
+from betimes.scanning import Recording, Scan, find_sources
+from betimes.types import BetimesError, InputError, Observation
+
+
+def run_usual(paths: Sequence[str], choices: Choices, rate: float | None, output: Path) -> int:
+    require_replaceable_by_model(output)
+    names = [name for path in paths for name in find_sources(path, Recording())]
+    cameras = [choices.camera_of(name) for name in names]
+    if any(camera != cameras[0] for camera in cameras):
+        raise BetimesError("this footage is of several cameras; learn each one's by itself")
+    only_masks = Selection("pose", [], [], {}, cameras[0])
+    perception, seconds, failures = Perception.find(sorts=frozenset()), dict[str, float](), list[str]()
+
+    def observations(name: str) -> Iterator[Observation]:
+        try:
+            scan = Scan(name, only_masks, perception, Recording(rate=rate))
+            progress.begin(Path(name).name, scan.duration)
+            for frame, step in scan:
+                progress.reach(frame.time)
+                seconds[name] = frame.time
+                yield step.observation
+        except InputError as error:
+            complain(error)
+            failures.append(name)
+            if not seconds and len(failures) == len(names):
+                raise InputError("none of the footage could be read") from None
+
+    with ProgressBar() as progress:
+        usual = learn_usual(map(observations, names))
+    trained_on = f"{sum(seconds.values()) / 60:.1f} minutes of ordinary footage"
+    write_text(output, Model(perception="pose", trained_on=trained_on, tables=[], usual=usual).as_text())
+    habits = usual.habits
+    busy, one_way = (habits.passages.sum(axis=2) > 0).mean(), (habits.contrariness.max(axis=2) > 0.5).mean()
+    say(f"From {trained_on}: things move in {busy:.0%} of the view, and one way only in {one_way:.0%}.")
+    say(f"Give it as --model, or as a camera's `usual`: {output}")
+    return int(bool(failures))

@@ -1,0 +1,119 @@
+"""Run recordings through the pipeline: one alone, or those of one place in step with each other."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from betimes import limits
+from betimes.behaviours.fusion import Place
+from betimes.behaviours.judge import Clock, Selection
+from betimes.perception.factory import Perception
+from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
+from betimes.pipeline import Pipeline, in_step, place_of
+from betimes.site.address import is_address
+from betimes.types import BetimesError, Frame, InputError, Observation, Step
+from betimes.video.finding import VIDEO_SUFFIXES, find_videos
+from betimes.video.reader import open_video
+
+_CANVAS_GREY = 90
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What a file does not say of itself."""
+
+    started: datetime | None = None  # local time
+    rate: float | None = None  # of whatever has no timestamps
+    size: tuple[int, int] | None = None
+
+    @property
+    def clock(self) -> Clock | None:
+        started = self.started
+        return (lambda time: started + timedelta(seconds=time)) if started else None
+
+
+def find_sources(path: str, recording: Recording) -> list[str]:
+    """A folder's text files are taken for tracks only with a frame rate, and with no footage beside them."""
+    if is_address(path):
+        raise BetimesError("scan reads files; for a camera's address, use `betimes watch`")
+    return find_videos(path, VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES)
+
+
+class Scan:
+    """One file through the pipeline. What was seen of a damaged one is decided before its error is raised."""
+
+    def __init__(
+        self,
+        name: str,
+        selection: Selection,
+        perception: Perception,
+        recording: Recording,
+        place: Place | None = None,
+    ) -> None:
+        self._pipeline, self._perception = (
+            Pipeline(name, selection, recording.clock, place=place),
+            perception.following(selection.sorts),
+        )
+        self._file = (
+            TrackFile(name, recording.rate, recording.size)
+            if is_track_file(name)
+            else open_video(name, recording.rate)
+        )
+        self.name, self.duration = name, self._file.duration
+        if (
+            isinstance(self._file, TrackFile)
+            and not self._file.size
+            and (selection.camera.zones or selection.camera.lines)
+        ):
+            raise InputError(
+                f"{name}: zones and lines need the size of its picture; give --size, such as 768x576"
+            )
+
+    def __iter__(self) -> Iterator[tuple[Frame, Step]]:
+        damage = None
+        try:
+            for frame, observation in self._observe():
+                if problem := limits.overcrowded(len(observation.tracks)):
+                    raise InputError(f"{self.name}: at {frame.time:.1f} s, {problem}")
+                yield frame, self._pipeline.step(observation)
+        except InputError as error:
+            damage = error
+        if closing := self._pipeline.finish():
+            yield frame, closing
+        if damage:
+            raise damage
+
+    def _observe(self) -> Iterator[tuple[Frame, Observation]]:
+        if isinstance(self._file, TrackFile):
+            canvas = np.broadcast_to(np.uint8(_CANVAS_GREY), (*self._file.extent[::-1], 3))
+            yield from ((Frame(observation.time, canvas), observation) for observation in self._file)
+            return
+        tracker = self._perception.new_tracker()
+        with self._file as video:
+            for frame in map(self._pipeline.masks.blank, video):
+                yield frame, tracker.update(frame)
+
+
+Steps = Iterable[tuple[Frame, Step]]
+
+
+def scan_together(
+    selections: Mapping[str, Selection],
+    perception: Perception,
+    recording: Recording,
+    passed_through: Callable[[Scan], Steps] = iter,
+) -> Iterator[tuple[str, Step | InputError]]:
+    """Each step with its source's name. A file that cannot be read leaves the others going."""
+    place = place_of(selections.values())
+
+    def steps(name: str) -> Iterator[Step | InputError]:
+        try:
+            yield from (
+                step for _, step in passed_through(Scan(name, selections[name], perception, recording, place))
+            )
+        except InputError as error:
+            yield error
+
+    return in_step({name: steps(name) for name in selections}, selections)
