@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from betimes.library import Library
+from betimes.perception.mot import TrackFile
 from betimes.pipeline import replay
 from betimes.site.reading import parse_site
 from betimes.synthetic import routines
@@ -39,7 +40,7 @@ def alerts_of(observations, selection=FALL_ONLY):
 def selection_of(settings, kinds=""):
     site, mistakes = parse_site(settings)
     library = Library(site=site)
-    assert [*mistakes, *library.mistakes()] == []
+    assert not (mistakes := [*mistakes, *library.mistakes()]), mistakes
     return library.select(*site.cameras[:1], detect=kinds.split(","))
 
 
@@ -119,3 +120,28 @@ def stick_masks(action, seed, frames=40):
         raised = 1.9 + 0.8 * beat if "wave" in action else 0.2
         limb((0, 0.78), (0.4 * np.sin(raised), 0.78 - 0.4 * np.cos(raised)), 0.07)
         yield image
+
+
+def drive(start, *legs):
+    """A path for `road`, from (x, y, x speed, y speed) and legs of (seconds, x and y acceleration)."""
+    state, path, now = np.array(start, float), [], 0.0
+    for seconds, *push in legs:
+        for _ in range(round(seconds * 50)):
+            path.append((now, *state[:2]))
+            state += np.r_[state[2:], push] / 50
+            now += 0.02
+    return path
+
+
+def road(folder, vehicles, people=(), things=(), noise=0.0, seed=0):
+    """Simulated boxes, through a track file. A unit is 2.5 m: a car's length in the cues, and 50 pixels."""
+    rng, rows = np.random.default_rng(seed), []
+    sorts = [(3, 1.5, 0.67, vehicles), (1, 0.25, 0.7, people), (2, 0.2, 0.2, things)]
+    paths = [(*sort, np.array(path).T) for *sort, each in sorts for path in each]
+    for id, (sort, width, height, (times, xs, ys)) in enumerate(paths, 1):
+        for frame in range(round(times[0] * 15), int(times[-1] * 15) + 1):
+            x, y = (np.interp(frame / 15, times, each) for each in (xs, ys))
+            box = (np.array([x - width / 2, y - height, width, height]) + rng.normal(0, noise, 4)) * 50
+            rows.append(",".join(map(str, [frame + 1, id, *box, 1, sort, 1])))
+    (folder / "road.txt").write_text("\n".join(rows))
+    return list(TrackFile(folder / "road.txt", 15, (2000, 1000)))

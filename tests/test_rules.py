@@ -29,6 +29,7 @@ zones = [
     { name = "stairs", kind = "plain", points = [[0.2, 0.5], [0.6, 0.5], [0.6, 1], [0.2, 1]] },
     { name = "lift", kind = "plain", points = [[0.1, 0.3], [0.3, 0.3], [0.3, 0.7], [0.1, 0.7]] },
     { name = "yard", kind = "plain", points = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]] },
+    { name = "road", kind = "lane", points = [[0, 0.45], [1, 0.45], [1, 0.55], [0, 0.55]] },
     { name = "low", kind = "plain", points = [[0, 0.5], [1, 0.5], [1, 1], [0, 1]] },
 ]
 lines = [{ name = "platform edge", kind = "plain", points = [[0.5, 0], [0.5, 1]], direction = "right" }]

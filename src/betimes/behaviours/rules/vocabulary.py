@@ -147,7 +147,7 @@ WORDS: dict[str, Word] = {
     "clearance": _of_two(traffic.clearance, touching=_to(0.1, 0.3), near=_to(0.6, 1.2)),
     "closing": _of_two(traffic.closing, fast=_from(1.0, 1.8)),
     "crossing": _of_two(traffic.crossing_angle, across=_from(12, 28)),
-    "time_to_contact": _of_two(traffic.time_to_contact, imminent=_to(0.3, 0.6), soon=_to(0.8, 1.4)),
+    "time_to_contact": _of_two(traffic.time_to_contact, imminent=_to(0.2, 0.45), soon=_to(0.8, 1.4)),
     "odd_speed": _oddness("speed", "moves {value:.1f} times as fast as is usual"),
     "odd_way": _oddness("way", "goes {world.oddness.way.way}, against the usual way,"),
     "odd_place": _oddness("place", "moves where nothing usually does,"),
