@@ -8,6 +8,7 @@ import motmetrics
 import numpy as np
 
 from betimes import boxes
+from betimes.errors import InputError
 from betimes.learning.labels import Clip
 from betimes.learning.observe import observe
 from betimes.library import Library
@@ -15,7 +16,7 @@ from betimes.perception.factory import Perception
 from betimes.perception.mot import TrackFile
 from betimes.pipeline import replay
 from betimes.site.settings import Camera, Line
-from betimes.types import InputError, Observation
+from betimes.types import Observation
 
 LINES = [((x, 0.0), (x, 1.0)) for x in (0.25, 0.5, 0.75)]
 _SAME_CROSSING_SECONDS = 1.0

@@ -24,7 +24,7 @@ KINDS = ["collision", "sudden-stop", "wrong-way"]
 def outcomes(folder: Path, fresh: bool = False, names: list[str] | None = None) -> list:
     clips = [replace(c, path=folder / c.name) for c in load_labels(LABELS) if not names or c.name in names]
     selection = Library().select(detect=KINDS)
-    return [run(each, selection) for each in observe(clips, Perception.find(sorts=selection.sorts), fresh)]
+    return [run(each, selection) for each in observe(clips, Perception.find(needs=selection.needs), fresh)]
 
 
 if __name__ == "__main__":

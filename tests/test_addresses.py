@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from betimes.errors import BetimesError
 from betimes.files import safe_name
 from betimes.site.address import Address
-from betimes.types import BetimesError
 
 PASSWORDS = st.text("ab1@:/#?% $é", min_size=1, max_size=12)
 

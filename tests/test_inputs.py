@@ -14,6 +14,7 @@ from rig import until
 
 import betimes
 from betimes import limits
+from betimes.errors import BetimesError, InputError
 from betimes.learning.labels import load_labels
 from betimes.library import Library
 from betimes.perception.factory import Perception
@@ -22,7 +23,6 @@ from betimes.scanning import Recording, find_sources
 from betimes.service.camera import LiveCamera
 from betimes.site.reading import parse_site
 from betimes.site.settings import Site
-from betimes.types import BetimesError, InputError
 from betimes.video.feed import Feed
 from betimes.video.finding import find_videos
 from betimes.video.reader import open_video

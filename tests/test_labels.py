@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from acting import write_clip
 
+from betimes.errors import BetimesError
 from betimes.learning.labels import Event, load_labels
-from betimes.types import BetimesError
 
 CLEAN = "video,label,start,end,group\na.mp4,fall,1.5,62.5,hall\na.mp4,wave,,,hall\nsub/b.mp4,none,,,lounge\n"
 EXPECTED = [("a.mp4", "hall", [Event("fall", (1.5, 62.5)), Event("wave")]), ("sub/b.mp4", "lounge", [])]

@@ -4,9 +4,9 @@ import pytest
 from rig import SECRET, free_port
 from standardwebhooks import Webhook
 
+from betimes.errors import BetimesError
 from betimes.service.desk import trial_message
 from betimes.service.setup import Setup
-from betimes.types import BetimesError
 
 
 def test_one_command_tests_every_output(servers, cli):

@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rig import images_of
 
+from betimes.errors import BetimesError
 from betimes.service import retention
 from betimes.service.export import export
 from betimes.service.records import CLIP, Incident, Message, Query
 from betimes.service.store import Store
 from betimes.site.service import Storage
-from betimes.types import Alert, BetimesError
+from betimes.types import Alert
 
 
 def incident(id, at=0.0, source="hall", is_open=False, **marks):

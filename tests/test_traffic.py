@@ -10,12 +10,12 @@ from rig import images_of
 from test_rules import example
 
 from betimes.behaviours.model import Model
+from betimes.errors import BetimesError
 from betimes.learning.labels import Clip
 from betimes.learning.observe import observe
 from betimes.learning.scoring import tally
 from betimes.library import Library
 from betimes.perception.factory import Perception
-from betimes.types import BetimesError
 
 LANE = """
 [[cameras]]
@@ -107,7 +107,7 @@ def test_a_motorway_is_quiet_and_its_reverse_goes_the_wrong_way(data, cli, tmp_p
     assert cli("usual", video, "-o", tmp_path / "usual.json").returncode == 0
     library = Library(Model.parse((tmp_path / "usual.json").read_text(), "usual.json"))
     selection = library.select(detect=[*traffic.KINDS, "unusual"])
-    (forward,) = observe([Clip("forward", video)], Perception.find(sorts=selection.sorts))
+    (forward,) = observe([Clip("forward", video)], Perception.find(needs=selection.needs))
     assert alerts_of(forward.observations, selection) == []
 
     reverse = write_clip(tmp_path / "reverse.mp4", images_of(video)[:60][::-1], rate=15)
@@ -123,7 +123,7 @@ def test_a_motorway_is_quiet_and_its_reverse_goes_the_wrong_way(data, cli, tmp_p
     assert "against the traffic" in whys["wrong-way"] and "against the usual way" in whys["unusual"]
 
     # With no file, it learns the direction from the traffic that it has seen.
-    (backward,) = observe([Clip("backward", reverse)], Perception.find(sorts=selection.sorts))
+    (backward,) = observe([Clip("backward", reverse)], Perception.find(needs=selection.needs))
     later = [replace(seen, time=seen.time + forward.seconds + 4) for seen in backward.observations]
     untaught = confirmed(alerts_of(forward.observations + later, Library().select(detect=traffic.KINDS)))
     assert untaught and all(alert.kind == "wrong-way" and alert.time > forward.seconds for alert in untaught)

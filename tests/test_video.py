@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from acting import write_clip
 
-from betimes.types import Frame, InputError
+from betimes.errors import InputError
+from betimes.types import Frame
 from betimes.video.finding import find_videos
 from betimes.video.reader import VideoFile
 from betimes.video.writer import ClipWriter

@@ -4,10 +4,23 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from betimes.types import Alert, BetimesError, InputError
+from betimes.errors import BetimesError, InputError
+
+if TYPE_CHECKING:
+    from betimes.types import Alert
 
 __all__ = ["Alert", "BetimesError", "InputError", "scan"]
+
+
+def __getattr__(name: str) -> object:
+    """`Alert` comes with NumPy, which `betimes --help` must not wait for."""
+    if name != "Alert":
+        raise AttributeError(f"module 'betimes' has no attribute {name!r}")
+    from betimes.types import Alert
+
+    return Alert
 
 
 def scan(
@@ -20,7 +33,7 @@ def scan(
     start: datetime | None = None,
     fps: float | None = None,
     size: tuple[int, int] | None = None,
-) -> Iterator[Alert]:
+) -> Iterator["Alert"]:
     """Yield the alerts of a video, a track file or a folder, as they are raised.
 
     If any file could not be read, `InputError` names each one after the rest have been scanned.

@@ -15,15 +15,19 @@ def centre(xyxy: Floats) -> Floats:
 
 
 def longer_side(xyxy: Floats) -> float:
-    return float(max(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1], 1.0))
+    left, top, right, bottom = xyxy.tolist()  # plain numbers are several times quicker
+    return max(right - left, bottom - top, 1.0)
 
 
 def area(xyxy: Floats) -> float:
-    return float(max(xyxy[2] - xyxy[0], 0.0) * max(xyxy[3] - xyxy[1], 0.0))
+    left, top, right, bottom = xyxy.tolist()
+    return max(right - left, 0.0) * max(bottom - top, 0.0)
 
 
 def shared_area(a: Floats, b: Floats) -> float:
-    return area(np.concatenate([np.maximum(a[:2], b[:2]), np.minimum(a[2:], b[2:])]))
+    (left, top, right, bottom), other = a.tolist(), b.tolist()
+    width = min(right, other[2]) - max(left, other[0])
+    return max(width, 0.0) * max(min(bottom, other[3]) - max(top, other[1]), 0.0)
 
 
 def iou(a: Floats, b: Floats) -> float:
@@ -37,11 +41,12 @@ def share_inside(inner: Floats, outer: Floats) -> float:
 
 def grown(xyxy: Floats, share: float) -> Floats:
     """The box with a margin of `share` of its longer side all round."""
-    return xyxy + share * longer_side(xyxy) * np.array([-1.0, -1.0, 1.0, 1.0])
+    margin = share * longer_side(xyxy)
+    return xyxy + np.array([-margin, -margin, margin, margin])
 
 
 def clipped(xyxy: Floats, size: tuple[int, int]) -> Floats:
-    return np.clip(xyxy, 0, size * 2)
+    return np.minimum(np.maximum(xyxy, 0), size * 2)
 
 
 def window(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
@@ -52,4 +57,4 @@ def window(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
 
 def flow_cells(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
     """The same, in `Observation.flow`."""
-    return window(xyxy * np.tile(np.divide(FLOW_GRID, size), 2), FLOW_GRID)
+    return window(xyxy * ([FLOW_GRID[0] / size[0], FLOW_GRID[1] / size[1]] * 2), FLOW_GRID)

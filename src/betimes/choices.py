@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
-from betimes.behaviours.judge import Selection, sorts_of
+from betimes.behaviours.judge import Selection, needs_of
 from betimes.behaviours.model import Model
+from betimes.errors import BetimesError
 from betimes.files import read_text, typed_path
 from betimes.library import Library, load_model
 from betimes.perception.factory import Perception
@@ -15,7 +16,6 @@ from betimes.perception.mot import is_track_file
 from betimes.site.address import is_address
 from betimes.site.reading import parse_site, unknown
 from betimes.site.settings import Camera
-from betimes.types import BetimesError
 
 
 def checked_library(settings: str, file: Path, model: Model | None, fall: Model | None = None) -> Library:
@@ -64,7 +64,7 @@ class Choices:
         if all(map(is_track_file, sources)):
             return Perception(self.library.perception)
         videos = [self.selection(source) for source in sources if not is_track_file(source)]
-        return Perception.find(self.library.perception, self._use_detector, sorts_of(videos))
+        return Perception.find(self.library.perception, self._use_detector, needs_of(videos))
 
     def together(self, sources: Sequence[str]) -> list[dict[str, Selection]]:
         """The sources in groups: each alone, but for those that show one place at one time.

@@ -7,7 +7,7 @@ import unicodedata
 from pathlib import Path
 
 from betimes import limits
-from betimes.types import BetimesError
+from betimes.errors import BetimesError
 
 
 def read_text(file: Path) -> str:

@@ -14,12 +14,13 @@ from betimes.behaviours.model import UNUSUAL, Model, Usual
 from betimes.behaviours.rules.matching import CompiledRule
 from betimes.behaviours.scorer import Scorer
 from betimes.cues.sets import PERCEPTION_OF
+from betimes.errors import BetimesError
 from betimes.files import read_text, typed_path
 from betimes.site.fields import plain_name
 from betimes.site.hours import Hours
 from betimes.site.reading import parse_site, unknown
 from betimes.site.settings import Behaviour, Camera, Site
-from betimes.types import PEOPLE, BetimesError
+from betimes.types import PEOPLE
 
 DEFAULT_KINDS = ("fall", "assault", "snatch", "scatter")
 _SWITCHED_ON_BY = {"trespass": "restricted", "loitering": "loitering"}  # a place of this kind

@@ -45,7 +45,7 @@ class Pipeline:
     def finish(self) -> Step | None:
         if not self._last:
             return None
-        return self.shared(Step(self._last, alerts=self._judge.finish(self._last.time), is_closing=True))
+        return self.shared(Step(self._last, alerts=self._judge.finish(self._last), is_closing=True))
 
     def shared(self, step: Step) -> Step:
         """With what its place makes of its alerts."""

@@ -9,11 +9,12 @@ import numpy as np
 from betimes import limits
 from betimes.behaviours.fusion import Place
 from betimes.behaviours.judge import Clock, Selection
+from betimes.errors import BetimesError, InputError
 from betimes.perception.factory import Perception
 from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
 from betimes.pipeline import Pipeline, in_step, place_of
 from betimes.site.address import is_address
-from betimes.types import BetimesError, Frame, InputError, Observation, Step
+from betimes.types import Frame, Observation, Step
 from betimes.video.finding import VIDEO_SUFFIXES, find_videos
 from betimes.video.reader import open_video
 
@@ -54,7 +55,7 @@ class Scan:
     ) -> None:
         self._pipeline, self._perception = (
             Pipeline(name, selection, recording.clock, place=place),
-            perception.following(selection.sorts),
+            perception.following(selection.needs),
         )
         self._file = (
             TrackFile(name, recording.rate, recording.size)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from functools import cached_property
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,9 @@ Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a m
 Stage = Literal["early", "confirmed", "ended"]
 PerceptionName = Literal["pose", "silhouette"]
 Sort = Literal["person", "vehicle", "object"]
-PEOPLE: frozenset[Sort] = frozenset({"person"})
+# What perception must follow: sorts of thing, each movement of a limb, and the flow of even a calm view.
+Need = Sort | Literal["limbs", "flow"]
+PEOPLE: frozenset[Need] = frozenset({"person"})
 
 # Rows of `Track.joints`, in COCO order; each pair is left, right.
 HEAD = [0, 1, 2, 3, 4]
@@ -24,26 +27,47 @@ HIPS, KNEES, ANKLES = [11, 12], [13, 14], [15, 16]
 JOINT_COUNT = 17
 OUTLINE_SIDE = 48
 FLOW_GRID = (32, 24)  # columns, rows
+REFRESH_SECONDS = 0.19  # a body that is only carried over is still somewhere, and is judged this often
+_GLANCE_SIDE = 160
 
 
-class BetimesError(Exception):
-    """A fault that the user can mend. Each argument is one line that names a cause."""
+class Pixels(Protocol):
+    """A picture that is only made when asked for: most frames of a still view never are."""
 
-    def __str__(self) -> str:
-        return "; ".join(self.args)
+    @property
+    def size(self) -> tuple[int, int]: ...
 
+    def image(self) -> Image: ...
 
-class InputError(BetimesError):
-    """One video could not be read; the others still can."""
+    def glance(self) -> Image: ...
 
 
 @dataclass(frozen=True)
 class Frame:
     time: float  # seconds from the first frame
-    image: Image
+    pixels: Image | Pixels
+
+    @cached_property
+    def image(self) -> Image:
+        return self.pixels if isinstance(self.pixels, np.ndarray) else self.pixels.image()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        pixels = self.pixels
+        return (pixels.shape[1], pixels.shape[0]) if isinstance(pixels, np.ndarray) else pixels.size
+
+    def glance(self) -> Image:
+        """An upright, grey sample of it, at next to no cost."""
+        return sampled(self.pixels)[..., 1] if isinstance(self.pixels, np.ndarray) else self.pixels.glance()
 
 
-@dataclass(frozen=True)
+def sampled(image: Image) -> Image:
+    stride = max(max(image.shape[:2]) // _GLANCE_SIDE, 1)
+    return image[::stride, ::stride]
+
+
+@dataclass(frozen=True, eq=False)
 class Track:
     """One person or thing in one frame. Coordinates are pixels of the upright picture, y downwards."""
 
@@ -84,6 +108,8 @@ class Observation:
     view: tuple[int, int, int, int] | None = None  # the picture inside any black borders
     things: tuple[Track, ...] = ()  # vehicles, and objects that have been put down
     has_picture: bool = True  # False while a camera is away
+    is_news: bool = True  # False if nobody was measured anew, so that there is nothing to judge
+    is_solitary: bool = False  # one well seen person at most accounts for all that moves
 
     @property
     def everything(self) -> tuple[Track, ...]:

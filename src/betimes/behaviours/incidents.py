@@ -152,7 +152,7 @@ class Incidents:
         self, observation: Observation, evidence: Mapping[Subject, Evidence], may_begin: bool = True
     ) -> list[Alert]:
         time = observation.time
-        self._watch(time, evidence)
+        self.watch(time, evidence)
         alerts = [
             alert for incident in list(self._open.values()) for alert in self._advance(incident, observation)
         ]
@@ -205,7 +205,7 @@ class Incidents:
             return self._confirm(incident, time, incident.clearest_start, at_end=True)
         return self._withdraw(incident, time, at_end=True)
 
-    def _watch(self, time: float, evidence: Mapping[Subject, Evidence]) -> None:
+    def watch(self, time: float, evidence: Mapping[Subject, Evidence]) -> None:
         self._watches = {s: w for s, w in self._watches.items() if time - w.seen_at < FORGET_SECONDS}
         for subject, degrees in evidence.items():
             if subject not in self._watches:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -20,7 +21,7 @@ from betimes.cues.stream import SCENE, CueStream, Measurement, Subject
 from betimes.cues.world import World
 from betimes.site.hours import Hours
 from betimes.site.settings import Camera
-from betimes.types import PEOPLE, Alert, Observation, PerceptionName, Reading, Sort, Spot, Step
+from betimes.types import PEOPLE, Alert, Need, Observation, PerceptionName, Reading, Spot, Step
 
 Clock = Callable[[float], datetime]  # from a frame's time to the local time
 
@@ -52,18 +53,28 @@ class Selection:
     habits: Habits | None = None
 
     @property
-    def sorts(self) -> frozenset[Sort]:
+    def cue_sets(self) -> set[str]:
+        return {s.table.cues for s in self.scorers}.union(*(rule.needs.cue_sets for rule in self.rules))
+
+    @cached_property
+    def needs(self) -> frozenset[Need]:
         """What perception must follow. An object's owner is a person."""
-        sorts = frozenset().union(*(rule.needs.sorts for rule in self.rules))
-        return sorts | PEOPLE if self.scorers or "object" in sorts else sorts
+        needs = set[Need]().union(*(rule.needs.sorts for rule in self.rules))
+        if self.scorers or "object" in needs:
+            needs |= PEOPLE
+        if any(CUE_SETS[name].needs_limbs for name in self.cue_sets):
+            needs.add("limbs")
+        if self.habits and "person" in needs:
+            needs.add("flow")
+        return frozenset(needs)
 
     @property
     def thresholds(self) -> dict[str, tuple[float, float]]:
         return {name: (kind.early.threshold, kind.confirmed.threshold) for name, kind in self.kinds.items()}
 
 
-def sorts_of(selections: Iterable[Selection]) -> frozenset[Sort]:
-    return frozenset().union(*(selection.sorts for selection in selections))
+def needs_of(selections: Iterable[Selection]) -> frozenset[Need]:
+    return frozenset().union(*(selection.needs for selection in selections))
 
 
 class CueSource(Protocol):
@@ -86,12 +97,12 @@ class Judge:
             list(map(TableRunner, selection.scorers)),
             list(map(RuleRunner, selection.rules)),
         )
-        needed = {scorer.table.cues for scorer in selection.scorers}.union(
-            *(r.needs.cue_sets for r in selection.rules)
-        )
-        self._cues = {name: (cues or {}).get(name) or CueStream(CUE_SETS[name]) for name in needed}
+        self._cues = {
+            name: (cues or {}).get(name) or CueStream(CUE_SETS[name]) for name in selection.cue_sets
+        }
+        self._readings: list[Reading] = []
         self._world = (
-            World(selection.camera, selection.sorts, selection.habits)
+            World(selection.camera, selection.needs, selection.habits)
             if selection.rules or selection.camera.zones
             else None
         )
@@ -103,9 +114,12 @@ class Judge:
         }
 
     def update(self, observation: Observation) -> Step:
-        step, evidence = Step(observation), self._evidence(observation)
-        if self._view:
-            evidence |= self._view.fuse(observation, {kind: evidence[kind] for kind in self._kinds})
+        if not observation.is_news:
+            if self._world and observation.flow is not None:
+                self._world.floor.landings.update(observation)
+            return Step(observation, self._readings)
+        step, evidence = Step(observation), self._fused_evidence(observation)
+        self._readings = step.readings
         for incidents in self.incidents.values():
             of_kind = evidence[incidents.kind]
             step.readings.extend(
@@ -124,8 +138,12 @@ class Judge:
         step.alerts.sort(key=lambda alert: -alert.membership)
         return step
 
-    def finish(self, time: float) -> list[Alert]:
-        return [alert for incidents in self.incidents.values() for alert in incidents.finish(time)]
+    def finish(self, last: Observation) -> list[Alert]:
+        if not last.is_news:
+            evidence = self._fused_evidence(last)
+            for kind, incidents in self.incidents.items():
+                incidents.watch(last.time, evidence[kind])
+        return [alert for incidents in self.incidents.values() for alert in incidents.finish(last.time)]
 
     def is_sudden(self, kind: str, subject: Subject) -> bool:
         """Whether an incident opening now was seen to start, and was not just found."""
@@ -139,6 +157,12 @@ class Judge:
             if self._world and kind in self._ways_down and (spot := incidents.spots().get(incident_id)):
                 self._world.floor.excuse(np.array(spot.xyxy))
             incidents.forget(incident_id)
+
+    def _fused_evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
+        evidence = self._evidence(observation)
+        if self._view:
+            evidence |= self._view.fuse(observation, {kind: evidence[kind] for kind in self._kinds})
+        return evidence
 
     def _evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
         measurements = {name: stream.update(observation) for name, stream in self._cues.items()}
@@ -169,6 +193,8 @@ class Judge:
 
 def _stronger(first: dict[Subject, Evidence], second: dict[Subject, Evidence]) -> dict[Subject, Evidence]:
     """Several tables and a rule may speak of one kind."""
+    if not first or not second:
+        return first or second
     both = {
         subject: max(first[subject], second[subject], key=Evidence.strength)
         for subject in first.keys() & second.keys()

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
-from scipy.special import expit
 
 from betimes import fuzzy
 from betimes.behaviours.model import Inference, Table
@@ -61,7 +60,8 @@ class Scorer:
         r = self._partitions(values)[:, None]
         implied = memory(r, self._s, elapsed)
         product = join(implied, r, self._s, self._weights, self._inference)
-        by_column = np.where(np.isnan(self._gains), product, expit(self._gains * (product - self._midpoints)))
+        logistic = (1 + np.tanh(self._gains * (product - self._midpoints) / 2)) / 2
+        by_column = np.where(np.isnan(self._gains), product, logistic)
         by_column *= ~np.isnan(values) @ self._shares >= _LEAST_SEEN
         return Score(np.maximum.reduceat(by_column, self._bounds[:-1]), by_column, r[:, 0], implied)
 

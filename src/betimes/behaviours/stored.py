@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from betimes.types import BetimesError
+from betimes.errors import BetimesError
 
 FORMAT = 1
 

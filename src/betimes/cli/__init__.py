@@ -32,7 +32,7 @@ from betimes.cli.options import (
     StoreFolder,
     Structure,
 )
-from betimes.types import BetimesError, InputError
+from betimes.errors import BetimesError, InputError
 
 app = typer.Typer(
     help="Says that a fall or another sudden event has begun, before it is over, and why.",

@@ -7,12 +7,13 @@ import numpy as np
 
 from betimes.choices import Choices
 from betimes.cli.terminal import complain, say
+from betimes.errors import InputError
 from betimes.files import safe_name, typed_path
 from betimes.perception.masks import Masks
 from betimes.report.drawing import Annotator
 from betimes.site.address import is_address
 from betimes.site.settings import Camera
-from betimes.types import Frame, InputError, Observation, Step
+from betimes.types import Frame, Observation, Step
 from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_videos
 from betimes.video.pictures import read_picture
 from betimes.video.reader import open_video

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from betimes.cli.terminal import ProgressBar, complain
+from betimes.errors import InputError
 from betimes.learning.labels import Clip
 from betimes.learning.observe import ObservedClip, observe
 from betimes.learning.trainer import Method, Trainer
 from betimes.perception.factory import Perception
 from betimes.site.settings import Camera
-from betimes.types import InputError
 
 Item = TypeVar("Item")
 

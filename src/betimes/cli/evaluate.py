@@ -10,6 +10,7 @@ from betimes.choices import Choices
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import notice, say, show_table
+from betimes.errors import BetimesError
 from betimes.learning.evaluate import Folds, cross_validate, run_held_out, run_together
 from betimes.learning.labels import Clip, labels_of
 from betimes.learning.naming import naming_summary
@@ -18,7 +19,6 @@ from betimes.learning.scoring import Outcome
 from betimes.learning.summary import summarise
 from betimes.learning.trainer import Method, Trainer, require_something_to_learn
 from betimes.perception.factory import Perception
-from betimes.types import BetimesError
 
 
 def run_evaluate(
@@ -99,7 +99,7 @@ def _prepare(
 ) -> tuple[Trainer, Folds]:
     require_something_to_learn(clips)
     observed = observe_clips(
-        clips, Perception.find(method.perception, use_detector, method.sorts_for(clips)), fresh
+        clips, Perception.find(method.perception, use_detector, method.needs_for(clips)), fresh
     )
     if len(observed) < 2:
         raise BetimesError("cross-validation needs more than one clip")

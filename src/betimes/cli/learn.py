@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from betimes.cli.terminal import complain, notice, say
 from betimes.cues.descent import DESCENT
+from betimes.errors import BetimesError
 from betimes.learning.correction import FalseAlarm, correct
 from betimes.learning.falls import FALL
 from betimes.learning.references import shipped_references
@@ -13,7 +14,6 @@ from betimes.perception.storage import load_observations
 from betimes.service.records import TRACKS, Incident, Query
 from betimes.service.setup import Setup
 from betimes.service.store import Store
-from betimes.types import BetimesError
 
 
 def run_learn(setup: Setup) -> int:

@@ -3,11 +3,12 @@
 from contextlib import closing
 
 from betimes.cli.terminal import complain, say
+from betimes.errors import BetimesError
 from betimes.report.drawing import NO_PIXELS, Annotator, as_jpeg
 from betimes.service.desk import trial_message
 from betimes.service.outputs.sender import NotDelivered
 from betimes.service.setup import Setup
-from betimes.types import BetimesError, Frame, Observation, Step
+from betimes.types import Frame, Observation, Step
 
 
 def run_test_alert(setup: Setup) -> int:

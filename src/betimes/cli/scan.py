@@ -9,11 +9,12 @@ from pathlib import Path
 
 from betimes.choices import Choices
 from betimes.cli.terminal import STAGE_STYLES, ProgressBar, complain, notice, say, show_table
+from betimes.errors import BetimesError, InputError
 from betimes.report.scan import ScanReport
 from betimes.scanning import Recording, Scan, Steps, find_sources, scan_together
 from betimes.service.archive import Archive
 from betimes.synthetic.demo import write_video
-from betimes.types import Alert, BetimesError, InputError
+from betimes.types import Alert
 
 
 def run_demo(out: Path) -> int:

@@ -8,6 +8,7 @@ from statistics import fmean
 from betimes.cli.clips import gathered
 from betimes.cli.scores import describe_folds
 from betimes.cli.terminal import complain, say, show_table
+from betimes.errors import InputError
 from betimes.files import read_text, require_replaceable_by_model, write_text
 from betimes.learning.evaluate import Folds
 from betimes.learning.labels import Clip, load_labels
@@ -15,7 +16,6 @@ from betimes.scenes.learning import Picture, alpha_score, fit_scenes, scenes_of
 from betimes.scenes.model import SceneModel
 from betimes.scenes.objects import SCENE_SUFFIXES, ObjectFinder
 from betimes.scenes.starter import starter_settings
-from betimes.types import InputError
 
 
 def run_scene(path: Path, model: Path | None, as_json: bool) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from betimes.cli.terminal import notice, say, show_table
+from betimes.errors import BetimesError
 from betimes.service.console.access import ADDRESS_NOTE, token_of
 from betimes.service.export import export
 from betimes.service.records import Incident, Query, Status
@@ -13,7 +14,6 @@ from betimes.service.setup import Setup
 from betimes.service.store import Store
 from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
-from betimes.types import BetimesError
 
 
 def typed_query(status: str, camera: str | None, kind: str | None, since: datetime | None) -> Query:

@@ -8,6 +8,7 @@ from betimes.behaviours.wording import describe
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import heading, notice, say, show_table
+from betimes.errors import BetimesError
 from betimes.files import require_replaceable_by_model, write_text
 from betimes.learning.evaluate import Folds, cross_validate
 from betimes.learning.inspection import Finding, inspect
@@ -17,7 +18,6 @@ from betimes.learning.summary import summarise
 from betimes.learning.trainer import Method, Trainer, require_something_to_learn
 from betimes.perception.factory import Perception
 from betimes.report.training import Shown, write_training_page
-from betimes.types import BetimesError
 
 _HELD_OUT_FOLDS = 3
 _REMEDIES = {
@@ -33,7 +33,7 @@ def run_train(
     require_replaceable_by_model(output)
     labels = method.labels_in(clips)
     require_something_to_learn(clips)
-    observed = observe_clips(clips, Perception.find(method.perception, sorts=method.sorts_for(clips)), fresh)
+    observed = observe_clips(clips, Perception.find(method.perception, needs=method.needs_for(clips)), fresh)
     trainer = new_trainer(observed, method)
     findings = [
         inspect(clip, trainer.followed(at), [label for label in labels if label != UNUSUAL])

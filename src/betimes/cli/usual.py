@@ -7,11 +7,12 @@ from betimes.behaviours.judge import Selection
 from betimes.behaviours.model import Model
 from betimes.choices import Choices
 from betimes.cli.terminal import ProgressBar, complain, say
+from betimes.errors import BetimesError, InputError
 from betimes.files import require_replaceable_by_model, write_text
 from betimes.learning.usual import learn_usual
 from betimes.perception.factory import Perception
 from betimes.scanning import Recording, Scan, find_sources
-from betimes.types import BetimesError, InputError, Observation
+from betimes.types import Observation
 
 
 def run_usual(paths: Sequence[str], choices: Choices, rate: float | None, output: Path) -> int:
@@ -21,7 +22,7 @@ def run_usual(paths: Sequence[str], choices: Choices, rate: float | None, output
     if any(camera != cameras[0] for camera in cameras):
         raise BetimesError("this footage is of several cameras; learn each one's by itself")
     only_masks = Selection("pose", [], [], {}, cameras[0])
-    perception, seconds, failures = Perception.find(sorts=frozenset()), dict[str, float](), list[str]()
+    perception, seconds, failures = Perception.find(needs=frozenset()), dict[str, float](), list[str]()
 
     def observations(name: str) -> Iterator[Observation]:
         try:

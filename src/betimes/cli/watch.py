@@ -6,13 +6,14 @@ import sys
 from datetime import datetime
 
 from betimes.cli.terminal import STAGE_STYLES, notice, say
+from betimes.errors import BetimesError, InputError
 from betimes.service.console.access import token_of
 from betimes.service.console.server import serve
 from betimes.service.setup import Setup
 from betimes.service.store import Store
 from betimes.service.watch import Service
 from betimes.site.service import Output
-from betimes.types import Alert, BetimesError, InputError
+from betimes.types import Alert
 
 
 def run_watch(setup: Setup, port: int | None, as_json: bool) -> int:

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import lru_cache
+from typing import NamedTuple
 
 from betimes.types import ANKLES, HEAD, HIPS, KNEES, SHOULDERS, Track
 
@@ -50,21 +51,23 @@ class Body:
     flow_y: float
     flow_down: float  # of the part that sinks fastest
 
-    @classmethod
-    def of(cls, track: Track) -> Self:
-        joints = [Point(*joint) for joint in track.joints.tolist()]
+    @staticmethod
+    @lru_cache(32)  # several cues ask of each track
+    def of(track: Track) -> "Body":
+        joints = list(map(Point._make, track.joints.tolist()))
 
         def middle(rows: list[int], needed: int) -> Point:
-            seen = [joints[row] for row in rows if not math.isnan(joints[row].x)]
-            if len(seen) < needed:
-                return UNSEEN
-            return Point(*(sum(axis) / len(seen) for axis in zip(*seen, strict=True)))
+            count, x, y, depth = 0, 0.0, 0.0, 0.0
+            for row in rows:
+                if not math.isnan((joint := joints[row]).x):
+                    count, x, y, depth = count + 1, x + joint.x, y + joint.y, depth + joint.depth
+            return Point(x / count, y / count, depth / count) if count >= needed else UNSEEN
 
         # One shoulder or hip is no stand-in for the pair: its loss would look like a movement.
         parts = middle(HEAD, 1), middle(SHOULDERS, 2), middle(HIPS, 2), middle(KNEES, 1), middle(ANKLES, 1)
         left, top, right, bottom = track.xyxy.tolist()
         _, (flow_x, flow_y), (_, flow_down) = track.flow.tolist()
-        return cls(*parts, joints, left, top, right, bottom, flow_x, flow_y, flow_down)
+        return Body(*parts, joints, left, top, right, bottom, flow_x, flow_y, flow_down)
 
     @property
     def width(self) -> float:

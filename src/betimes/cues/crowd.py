@@ -18,7 +18,7 @@ _REACH = 2.5  # body heights from where someone was lately
 
 class CrowdFlow:
     def __init__(self) -> None:
-        self._seen: deque[tuple[float, int]] = deque()
+        self._seen: deque[tuple[float, int]] = deque()  # counts, each larger than all after it
         self._visited_at = np.full(FLOW_GRID[::-1], -np.inf)
         self._heights = np.ones(
             FLOW_GRID[::-1]
@@ -35,13 +35,16 @@ class CrowdFlow:
             if observation.sightings is None
             else [each[:4] for each in observation.sightings if each[4] > _FAIR_SCORE]
         )
-        self._seen.append((time, max(len(observation.tracks), len(glimpsed))))
+        count = max(len(observation.tracks), len(glimpsed))
+        while self._seen and self._seen[-1][1] <= count:
+            self._seen.pop()
+        self._seen.append((time, count))
         while time - self._seen[0][0] > _MEMORY_SECONDS:
             self._seen.popleft()
-        self.people = max(count for _, count in self._seen)
+        self.people = self._seen[0][1]
         if observation.flow is None:
             return
-        if not self.people:
+        if not self.people or observation.is_solitary:
             self.speed = self.runners = self.spread = math.nan
             return
         cell = np.divide(observation.size, FLOW_GRID)

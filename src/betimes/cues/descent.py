@@ -186,6 +186,8 @@ class _DescentMeter:
 
 
 def _discounted(change: _Place, share: float) -> _Place:
+    if share == 1:
+        return change
     of_flow = {"sunk": change.sunk, "slid": change.slid, "bottom": change.bottom}
     return _Place(*(min(value, value * share) for value in change))._replace(**of_flow)
 

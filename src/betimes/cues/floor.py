@@ -67,14 +67,14 @@ def _has_sunk(body: Body, standing: Body) -> bool:
 class Floor:
     def __init__(self) -> None:
         self._time = -math.inf
-        self._landings = Landings()
+        self.landings = Landings()
         self._stays: list[_Stay] = []
         self._people: dict[int, _Person] = {}
         self._furniture: Floats = np.empty((0, 4))
         self._rested: list[tuple[float, Floats]] = []  # when and where someone lately lay on a bed
 
     def update(self, observation: Observation, in_rest_zone: Callable[[int], bool]) -> None:
-        self._landings.update(observation)
+        self.landings.update(observation)
         if observation.furniture is not None:
             self._furniture = observation.furniture
         if observation.is_new_view:
@@ -158,7 +158,7 @@ class Floor:
             since = stay.stretched[0] if stay.stretched and is_same else self._time
             stay.stretched = since, track.xyxy
             if _SETTLING_SECONDS < self._time - since < _LANDING_SECONDS:
-                person.landing = self._landings.speed(track, observation, since + 1.0)
+                person.landing = self.landings.speed(track, observation, since + 1.0)
 
     def _is_on_furniture(self, xyxy: Floats) -> bool:
         """Someone on the floor before a sofa hides it too, but is not on it all the way down."""

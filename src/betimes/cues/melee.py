@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -177,4 +178,4 @@ _SIGNALS = (
     Signal("elsewhere", "the rest of the view", "still", ""),  # a shaken camera is no fight
 )
 _NAMES = [signal.name for signal in _SIGNALS]
-MELEE = with_history("melee", _SIGNALS, _MeleeMeter, seconds=1.0, actors=0)
+MELEE = replace(with_history("melee", _SIGNALS, _MeleeMeter, seconds=1.0, actors=0), needs_company=True)

@@ -76,5 +76,7 @@ _PAIR = (
     Signal("foot_to_body", "one foot", "at the other's body", "far from the other"),
 )
 _PAIR_NAMES = [signal.name for signal in _PAIR]
-PAIR = with_history("pair", SKELETON_SIGNALS + _PAIR, _PairMeter, seconds=1.2, actors=2)
-CLOSE_PAIR = replace(PAIR, name="close pair", needs_company=True)
+PAIR = replace(
+    with_history("pair", SKELETON_SIGNALS + _PAIR, _PairMeter, seconds=1.2, actors=2), needs_limbs=True
+)
+CLOSE_PAIR = replace(PAIR, name="close pair", needs_company=True, needs_limbs=False)

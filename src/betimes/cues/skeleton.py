@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -91,4 +92,4 @@ SKELETON_SIGNALS = (
     Signal("top_sinking", "head", "rising", "sinking"),
     Signal("stir", "limbs", "calm", "busy"),
 )
-SKELETON = with_history("skeleton", SKELETON_SIGNALS, SkeletonMeter, seconds=1.2)
+SKELETON = replace(with_history("skeleton", SKELETON_SIGNALS, SkeletonMeter, seconds=1.2), needs_limbs=True)

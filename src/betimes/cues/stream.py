@@ -8,12 +8,11 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from betimes import boxes
-from betimes.types import HIPS, SHOULDERS, Floats, Observation, Track
+from betimes.types import HIPS, REFRESH_SECONDS, SHOULDERS, Floats, Observation, Track
 
 Subject = int  # a track id
 SCENE: Subject = -1  # stands in for a person, in what concerns the whole view
 
-_REFRESH_SECONDS = 0.2  # a body that is only carried over is still somewhere
 FORGET_SECONDS = 3.0
 GAP_SECONDS = 1.0  # without a frame: nobody knows how a body got from before it to after it
 SILENT = " "  # as a cue's words: it counts, but is a condition rather than a reason worth telling
@@ -73,6 +72,7 @@ class CueSet:
     meter: Callable[[], Meter]
     actors: Literal[0, 1, 2] = 1  # 0: the scene
     needs_company: bool = False  # nobody is measured alone
+    needs_limbs: bool = False  # a lone person's skeleton is wanted several times a second, even when calm
     needs_fixed_view: bool = False  # it compares places in the picture over seconds
 
     @cached_property
@@ -114,6 +114,8 @@ class CueStream:
 
     def _of_scene(self, observation: Observation) -> Measurement | None:
         latest = self._latest.get(SCENE)
+        if self._set.needs_company and observation.is_solitary:
+            return None
         if observation.flow is None:
             return latest
         measurement = self._measure(observation, observation.tracks, latest)
@@ -127,7 +129,7 @@ class CueStream:
         was_joined = latest is not None and time - latest.joined_at < FORGET_SECONDS
         if self._set.needs_company and not was_joined and not (others and _are_a_pair(track, others[0])):
             return None
-        if latest and time - latest.time < _REFRESH_SECONDS and not any(t.measured for t in (track, *others)):
+        if latest and time - latest.time < REFRESH_SECONDS and not any(t.measured for t in (track, *others)):
             return latest
         measurement = self._measure(observation, [track, *others], latest)
         if others:

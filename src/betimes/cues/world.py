@@ -15,7 +15,7 @@ from betimes.cues.places import Places
 from betimes.cues.stream import FORGET_SECONDS
 from betimes.cues.traffic import Vehicle
 from betimes.site.settings import Camera
-from betimes.types import PEOPLE, Observation, Sort
+from betimes.types import PEOPLE, Need, Observation
 
 _NEAR, _TOGETHER = 3.0, 0.9  # body heights
 _LOST_SECONDS, _PARTED_SECONDS = 0.5, 4.0
@@ -24,7 +24,7 @@ _RECOUNT_SECONDS = 1.0
 
 class World:
     def __init__(
-        self, camera: Camera, sorts: Collection[Sort] = PEOPLE, habits: Habits | None = None
+        self, camera: Camera, sorts: Collection[Need] = PEOPLE, habits: Habits | None = None
     ) -> None:
         """Without `habits`, the ways that traffic goes are learned as it comes."""
         self._camera, self._sorts, self._habits = camera, sorts, habits

@@ -46,12 +46,14 @@ def frozen(observations: Iterable[Observation]) -> list[Observation]:
     """The first sight of anyone, held still."""
     first = [seen for seen in observations if seen.tracks][:1]
     still = _altered(first, lambda track: replace(track, flow=track.flow * 0, measured=True))
-    return [replace(seen, time=time) for seen in still for time in (0.0, 0.05, 0.1, 0.2, 0.4, 0.7)]
+    return [
+        replace(seen, time=time, is_news=True) for seen in still for time in (0.0, 0.05, 0.1, 0.2, 0.4, 0.7)
+    ]
 
 
 def glimpse(observations: Sequence[Observation]) -> list[Observation]:
     """A few frames from the middle."""
-    return list(observations[len(observations) // 2 :: 3][:6])
+    return [replace(seen, is_news=True) for seen in observations[len(observations) // 2 :: 3][:6]]
 
 
 def only(observations: Iterable[Observation], subject: int) -> list[Observation]:

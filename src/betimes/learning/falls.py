@@ -25,6 +25,7 @@ FALL = "fall"
 
 _TERMS, _SMOOTHNESS = 7, 10.0
 _FALL_WEIGHT, _MOST_CALM_FRAMES, _DULL_STRIDE = 10.0, 200, 8
+_FRAME_SECONDS = 0.08
 _SIMULATED_EACH = 40  # clips of each way to fall, and of each other activity
 _SPEEDS = (1.2, 0.85)
 _GENTLE_SPEED = 0.36  # a fall this slow is lying down
@@ -208,10 +209,13 @@ def _lesson(runs: Sequence[_Run], stage: _Stage) -> tuple[Floats, Bools, Floats]
         # Most frames show nobody going down, so a few of them stand for the rest.
         is_dull = ~(_cue(values, "top_drop") > 0.1)
         kept = np.where(is_dull, _DULL_STRIDE * (np.arange(len(values)) % _DULL_STRIDE == 1), 1)
-        weights = negative * kept * min(_MOST_CALM_FRAMES / max(negative.sum(), 1), 1.0)
+        # Calm moments are measured less often, so a row counts for the time that it stands for.
+        times = run.series.times
+        frames = np.minimum(np.diff(times, prepend=times[0] - _FRAME_SECONDS) / _FRAME_SECONDS, 3)
+        weights = negative * kept * frames * min(_MOST_CALM_FRAMES / max(frames[negative].sum(), 1), 1.0)
         positive = np.zeros(len(values), bool)
-        for frames in positives:
-            weights[frames], positive[frames] = _FALL_WEIGHT / max(frames.sum(), 1), True
+        for rows in positives:
+            weights[rows], positive[rows] = _FALL_WEIGHT * frames[rows] / max(frames[rows].sum(), 1), True
         used = (weights > 0) & ~np.isnan(values).all(axis=1)
         parts.append((values[used], positive[used], run.weight * weights[used]))
     values, positive, weights = map(np.concatenate, zip(*parts, strict=True))

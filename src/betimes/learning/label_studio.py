@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from betimes.errors import BetimesError
 from betimes.files import read_text
-from betimes.types import BetimesError
 from betimes.video.finding import VIDEO_SUFFIXES
 from betimes.video.reader import VideoFile
 

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from betimes.errors import BetimesError
 from betimes.files import read_text, typed_path
 from betimes.learning.label_studio import read_tasks
 from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
-from betimes.types import BetimesError
 from betimes.video.finding import VIDEO_SUFFIXES, find_videos
 
 NOTHING = "none"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
+from betimes.errors import InputError
 from betimes.learning.labels import Clip
 from betimes.perception.factory import Perception
 from betimes.perception.masks import Masks
@@ -14,7 +15,7 @@ from betimes.perception.mot import TrackFile, is_track_file
 from betimes.perception.storage import load_observations, save_observations
 from betimes.perception.weights import cache_folder
 from betimes.site.settings import Camera
-from betimes.types import InputError, Observation
+from betimes.types import Observation
 from betimes.video.reader import open_video
 
 _MAX_WORKERS = 4

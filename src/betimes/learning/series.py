@@ -1,7 +1,7 @@
 """Whole runs of cues and memberships, made by the same code that runs live."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,9 +29,10 @@ class Series:
 class RecordedCues:
     """What a `CueStream` gave for one clip. It stands in for that stream, so that cues are measured once."""
 
-    def __init__(self, observations: Iterable[Observation], cue_set: CueSet) -> None:
+    def __init__(self, observations: Sequence[Observation], cue_set: CueSet) -> None:
         stream = CueStream(cue_set)
-        self._frames = {observation.time: stream.update(observation) for observation in observations}
+        judged = (seen for seen in observations if seen.is_news or seen is observations[-1])
+        self._frames = {observation.time: stream.update(observation) for observation in judged}
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:
         return self._frames[observation.time]
@@ -48,5 +49,5 @@ class RecordedCues:
         ]
 
 
-def measure(observations: Iterable[Observation], cue_set: CueSet) -> list[Series]:
+def measure(observations: Sequence[Observation], cue_set: CueSet) -> list[Series]:
     return RecordedCues(observations, cue_set).series

@@ -11,6 +11,7 @@ from betimes.cues.pair import PAIR
 from betimes.cues.silhouette import SILHOUETTE
 from betimes.cues.skeleton import SKELETON
 from betimes.cues.stream import nearest_other
+from betimes.errors import BetimesError
 from betimes.learning.actions import ActionRecipe
 from betimes.learning.assault import ASSAULT, AssaultRecipe
 from betimes.learning.falls import FALL, FallRecipe
@@ -22,7 +23,7 @@ from betimes.learning.thesis import ThesisRecipe
 from betimes.learning.usual import learn_usual, ordinary_part
 from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
-from betimes.types import PEOPLE, BetimesError, PerceptionName, Sort
+from betimes.types import PEOPLE, Need, PerceptionName
 
 _LEAST_OTHER_SECONDS = 2.0
 
@@ -44,8 +45,15 @@ class Method:
             raise BetimesError(unknown("label", label, labels))
         return list(self.only) or labels
 
-    def sorts_for(self, clips: Sequence[Clip]) -> frozenset[Sort]:
-        return frozenset() if self.labels_in(clips) == [UNUSUAL] else PEOPLE
+    def needs_for(self, clips: Sequence[Clip]) -> frozenset[Need]:
+        """As the model will ask of perception when it runs."""
+        labels = set(self.labels_in(clips))
+        needs = set(PEOPLE) if labels != {UNUSUAL} else set()
+        if labels - {FALL, ASSAULT, UNUSUAL}:
+            needs.add("limbs")
+        if needs and UNUSUAL in labels:
+            needs.add("flow")
+        return frozenset(needs)
 
     @classmethod
     def chosen(

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from betimes.behaviours.model import Usual
 from betimes.cues.habits import Census
+from betimes.errors import BetimesError
 from betimes.learning.observe import ObservedClip
-from betimes.types import BetimesError, Observation
+from betimes.types import Observation
 
 
 def learn_usual(recordings: Iterable[Iterable[Observation]]) -> Usual:

@@ -67,8 +67,9 @@ class Borders:
         )
 
     def _placed(self, grid: Floats) -> Floats:
-        left, top, right, bottom = np.rint(np.tile(np.divide(FLOW_GRID, self.size), 2) * self.inside).astype(
-            int
+        left, top, right, bottom = (
+            round(edge * cells / side)
+            for edge, cells, side in zip(self.inside, FLOW_GRID * 2, self.size * 2, strict=True)
         )
         whole = np.zeros_like(grid)
         size = int(right - left), int(bottom - top)

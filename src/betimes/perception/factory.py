@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 import pooch
 
+from betimes.errors import BetimesError
 from betimes.perception import weights
 from betimes.site.settings import Zone
-from betimes.types import PEOPLE, BetimesError, Frame, Observation, PerceptionName, Sort
+from betimes.types import PEOPLE, Frame, Need, Observation, PerceptionName
 from betimes.video.finding import numbered_pictures
 
 if TYPE_CHECKING:
@@ -24,11 +25,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Raise it with any change that alters observations: cached ones are keyed by it.
-PERCEPTION_VERSION = 2
+PERCEPTION_VERSION = 3
 
 
 class Tracker(Protocol):
-    def update(self, frame: Frame) -> Observation: ...
+    @property
+    def is_urgent(self) -> bool:
+        """Someone may be falling."""
+
+    def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
+        """When hurried, it puts off whatever can wait."""
 
 
 @dataclass(frozen=True)
@@ -36,28 +42,28 @@ class Perception:
     name: PerceptionName
     networks: tuple[Path, ...] = ()  # for pose: the landmark network, then the detector
     detects_objects: bool = False
-    sorts: frozenset[Sort] = PEOPLE  # what is followed; with none, only movement is measured
+    needs: frozenset[Need] = PEOPLE  # with none, only movement is measured
 
     @classmethod
     def find(
-        cls, name: PerceptionName = "pose", use_object_detector: bool = True, sorts: frozenset[Sort] = PEOPLE
+        cls, name: PerceptionName = "pose", use_object_detector: bool = True, needs: frozenset[Need] = PEOPLE
     ) -> Self:
         if name == "silhouette":
             return cls(name)
         landmarks, refusal = weights.locate(weights.POSE_LANDMARKS), "leave out --no-detector"
         if use_object_detector:
             try:
-                return cls(name, (landmarks, weights.locate(weights.OBJECT_DETECTOR)), True, sorts)
+                return cls(name, (landmarks, weights.locate(weights.OBJECT_DETECTOR)), True, needs)
             except weights.WeightsUnavailable as error:
                 refusal = str(error)
-        if "vehicle" in sorts:
+        if "vehicle" in needs:
             raise BetimesError(f"following vehicles needs the object detector; {refusal}")
-        if use_object_detector and sorts:
+        if use_object_detector and needs:
             log.warning("Finding people by motion and pose alone, which misses more; %s.", refusal)
-        return cls(name, (landmarks, weights.locate(weights.POSE_DETECTOR)), False, sorts)
+        return cls(name, (landmarks, weights.locate(weights.POSE_DETECTOR)), False, needs)
 
-    def following(self, sorts: frozenset[Sort]) -> Self:
-        return replace(self, sorts=sorts)
+    def following(self, needs: frozenset[Need]) -> Self:
+        return replace(self, needs=needs)
 
     def new_tracker(self) -> Tracker:
         cv2.setNumThreads(0)  # on pictures this small, its threads only burn CPU time
@@ -68,7 +74,7 @@ class Perception:
             return SilhouetteTracker()
         from betimes.perception.observer import Observer
 
-        return Observer(self.sorts, *self._estimators())
+        return Observer(self.needs, *self._estimators())
 
     def _estimators(self) -> tuple["ObjectDetector | PoseDetector", "PoseEstimator"]:
         from betimes.perception.detectors import ObjectDetector, PoseDetector
@@ -91,7 +97,7 @@ class Perception:
         """Changes whenever the observations of this video might."""
         files = [file for _, file in numbered_pictures(video)] if video.is_dir() else [video]
         parts = [*map(pooch.file_hash, files), *self._network_hashes, *(zone.points for zone in blanked)]
-        parts += [rate] * bool(rate) + [sorted(self.sorts)] * (self.sorts != PEOPLE)
+        parts += [rate] * bool(rate) + [sorted(self.needs)] * (self.needs != PEOPLE)
         return hashlib.sha256(f"{PERCEPTION_VERSION} {parts}".encode()).hexdigest()[:32]
 
     @cached_property

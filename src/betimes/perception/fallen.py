@@ -13,6 +13,7 @@ _IN_DOUBT_EVERY, _NEW_VIEW_EVERY, _CALM_EVERY, _PATIENCE = 0.25, 2.0, 10.0, 1.35
 _CHECK_EVERY, _RECHECK_AFTER = 1.5, 20.0
 _SURE, _FAIR, _BORNE_OUT = 0.7, 0.5, 0.55
 _COMMOTION_SECONDS = 3.0
+_LEAST_CHANGE = 0.003  # of the picture: more than a clock in its corner
 _SMALL_SHARE = 0.15  # of the picture's longer side
 
 
@@ -20,7 +21,7 @@ class FallenSearch:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
         self._looked_at = self._checked_at = -np.inf
-        self._looks_in_view = self._looks_in_doubt = 0
+        self._looks_in_view = self._looks_in_doubt = self._looks_unchanged = 0
         self._commotion: tuple[float, Floats] | None = None
 
     def update(self, frame: Frame, motion: Motion, people: list[Person], blobs: list[Floats]) -> list[Person]:
@@ -41,12 +42,14 @@ class FallenSearch:
         )
         if not doubts or is_moving:
             self._looks_in_doubt = 0
-        wait = _NEW_VIEW_EVERY if self._looks_in_view < len(TURNS) else _CALM_EVERY
+        if motion.changed_share > _LEAST_CHANGE:
+            self._looks_unchanged = 0
+        wait = self._wait_without_doubts(shown)
         if doubts and not is_moving:
-            wait = min(wait, _IN_DOUBT_EVERY * _PATIENCE ** min(self._looks_in_doubt, 20))
+            wait = min(wait, _IN_DOUBT_EVERY * _PATIENCE ** min(self._looks_in_doubt, 12))
         if frame.time - self._looked_at < wait or is_moving:
             return []
-        self._looked_at = frame.time
+        self._looked_at, self._looks_unchanged = frame.time, self._looks_unchanged + 1
         turn = self._likeliest_turn(doubts) if doubts else None
         self._looks_in_view, self._looks_in_doubt = (
             self._looks_in_view + (not doubts),
@@ -54,6 +57,12 @@ class FallenSearch:
         )
         finds = self._survey.look(frame.image, [person.xyxy for person in shown if person.skeleton], turn)
         return [new for find in finds if (new := self._place(frame, find, shown, blobs))]
+
+    def _wait_without_doubts(self, shown: list[Person]) -> float:
+        """A picture that has been seen every way up, and has not changed, has no more to show."""
+        if self._looks_unchanged >= len(TURNS):
+            return np.inf
+        return _NEW_VIEW_EVERY if self._looks_in_view < len(TURNS) and not shown else _CALM_EVERY
 
     def _likeliest_turn(self, doubts: list[Floats]) -> float:
         width, height = boxes.extent(max(doubts, key=boxes.area))

@@ -1,6 +1,8 @@
 """Privacy masks blank pixels before anything sees them. Ignore masks drop what stays inside them."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,6 +14,26 @@ from betimes.types import FLOW_GRID, Frame, Image, Observation
 _MOSTLY = 0.8  # of a box
 _REAL_AFTER_SECONDS = 0.3  # outside: a skeleton on a screen spills over its edge for a frame or two
 _REMEMBER_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class _Blanked:
+    frame: Frame
+    mask_of: Callable[[tuple[int, int]], Image]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.frame.size
+
+    def image(self) -> Image:
+        return self._hidden(self.frame.image.copy())
+
+    def glance(self) -> Image:
+        return self._hidden(self.frame.glance().copy())
+
+    def _hidden(self, image: Image) -> Image:
+        image[self.mask_of((image.shape[1], image.shape[0]))] = 0
+        return image
 
 
 class Masks:
@@ -26,11 +48,7 @@ class Masks:
         return self._mask(True, (128, 96)) if self._private else None
 
     def blank(self, frame: Frame) -> Frame:
-        if not self._private:
-            return frame
-        image = frame.image.copy()
-        image[self._mask(True, (image.shape[1], image.shape[0]))] = 0
-        return Frame(frame.time, image)
+        return Frame(frame.time, _Blanked(frame, partial(self._mask, True))) if self._private else frame
 
     def sift(self, observation: Observation) -> Observation:
         """Someone who has been outside the mask is real, and stays so in front of it."""

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from betimes import limits
+from betimes.errors import BetimesError, InputError
 from betimes.files import read_text
-from betimes.types import JOINT_COUNT, BetimesError, Floats, InputError, Observation, Sort, Track
+from betimes.types import JOINT_COUNT, Floats, Observation, Sort, Track
 
 TRACK_SUFFIXES = frozenset({".txt", ".mot"})
 _FLOW_SECONDS = 0.12

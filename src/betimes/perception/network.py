@@ -1,14 +1,18 @@
-"""Run a network on the CPU. The only module that imports OpenVINO."""
+"""Run a network. The only module that imports OpenVINO."""
 
+import os
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from betimes.types import BetimesError, Floats, Image
+from betimes.errors import BetimesError
+from betimes.types import Floats, Image
 
 # Importing OpenVINO loads its model converter, which sends a usage event. This makes that import fail.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
@@ -16,35 +20,51 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 # One thread costs the least CPU time, and full precision gives the same answers on every processor.
-_SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+_CPU_SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+_compiling = threading.Lock()
 
 
 @cache
-def _compiled(file: Path, outputs: tuple[str, ...]) -> Any:
-    core = openvino.Core()
+def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool) -> Any:
+    core, device = openvino.Core(), os.environ.get("BETIMES_DEVICE", "").strip().upper() or "CPU"
+    devices = ["CPU"] if device == "CPU" else core.available_devices
+    if device not in [*devices, *(each.partition(".")[0] for each in devices)]:
+        raise BetimesError(f"BETIMES_DEVICE is {device}, but OpenVINO finds only {', '.join(devices)}")
     try:
         model = core.read_model(file)
-        if outputs:
-            model = openvino.Model(
-                [model.output(name).get_node() for name in outputs], model.get_parameters()
-            )
-        return core.compile_model(model, "CPU", _SETTINGS)
     except RuntimeError:
         raise BetimesError(f"{file}: these weights cannot be loaded; replace or remove the file") from None
+    if outputs:
+        model = openvino.Model([model.output(name).get_node() for name in outputs], model.get_parameters())
+    if any_size and device == "CPU":  # other devices want one size, and so do some exports of a network
+        with suppress(RuntimeError):
+            model.reshape([1, 3, -1, -1])
+    try:
+        # A stream for each core lets cameras use the one copy of it side by side.
+        return core.compile_model(model, device, _CPU_SETTINGS if device == "CPU" else {})
+    except RuntimeError:
+        raise BetimesError(f"{file}: OpenVINO cannot run these weights on {device}") from None
 
 
 class Network:
     """One user's handle on a network that is compiled once. Naming `outputs` prunes the others."""
 
-    def __init__(self, file: Path, outputs: Sequence[str] = ()) -> None:
-        self._file, self._outputs = file, tuple(outputs)
+    def __init__(self, file: Path, outputs: Sequence[str] = (), any_size: bool = False) -> None:
+        self._key = file, tuple(outputs), any_size
 
     @cached_property
     def _request(self) -> Any:
-        return _compiled(self._file, self._outputs).create_infer_request()
+        with _compiling:
+            return _compiled(*self._key).create_infer_request()
+
+    @cached_property
+    def takes_any_size(self) -> bool:
+        return bool(self._request.model_inputs[0].get_partial_shape().is_dynamic)
 
     def __call__(self, pixels: Image) -> list[Floats]:
-        results = self._request.infer(np.ascontiguousarray(pixels[None], dtype=np.float32))
+        """The results hold until the next call."""
+        batch = np.ascontiguousarray(pixels[None], dtype=np.float32)
+        results = self._request.infer(batch, share_inputs=True, share_outputs=True)
         return [output[0] for output in results.values()]
 
 

@@ -1,9 +1,9 @@
 """Turn one view's frames into observations, with only the trackers that its behaviours need."""
 
+import math
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import count
-
-import numpy as np
 
 from betimes.perception.borders import Borders
 from betimes.perception.detectors import ObjectDetector, PoseDetector
@@ -12,67 +12,147 @@ from betimes.perception.leftovers import Leftovers
 from betimes.perception.motion import Motion, MotionSensor
 from betimes.perception.noise import Denoiser
 from betimes.perception.pose import PoseEstimator
+from betimes.perception.schedule import Schedule
+from betimes.perception.stillness import Stillness
 from betimes.perception.tracker import PeopleTracker
 from betimes.perception.vehicles import VehicleTracker
-from betimes.types import Frame, Observation, Sort
+from betimes.types import REFRESH_SECONDS, Frame, Need, Observation
 
-_LOOK_EVERY = 0.06  # seconds
+# Seconds between glances, and between proper looks at a view that does not change.
+_GLANCE_EVERY, _STILL_LOOK_EVERY, _EMPTY_LOOK_EVERY = 0.06, 0.5, 3.0
+_EMPTY_NEWS_EVERY, _DESERTED_SECONDS = 0.75, 5.0
 _BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
 
 
 class Observer:
     def __init__(
-        self, sorts: Collection[Sort], detector: ObjectDetector | PoseDetector, pose: PoseEstimator
+        self, needs: Collection[Need], detector: ObjectDetector | PoseDetector, pose: PoseEstimator
     ) -> None:
-        self._sorts, self._detector, self._pose = sorts, detector, pose
-        self._ids = count(1)
+        self._needs, self._detector, self._pose = needs, detector, pose
+        self._ids, self._stillness = count(1), Stillness()
         self._borders, self._was_black = Borders((0, 0), (0, 0, 0, 0)), True
+        self._glanced_at = self._told_at = self._occupied_at = -math.inf
+        self._passed_over: Frame | None = None
+        self._is_asleep = False
+        self._last = Observation(0.0, (0, 0), ())  # with nothing in it that was of one frame alone
         self._start_view((0, 0))
 
     def _start_view(self, size: tuple[int, int]) -> None:
-        self._size, self._looked_at = size, -np.inf
+        self._size, self._looked_at, self._passed_over = size, -math.inf, None
         self._sensor, self._exposure, self._denoiser = MotionSensor(), Exposure(), Denoiser()
-        sorts, ids = self._sorts, self._ids
+        needs, ids = self._needs, self._ids
         namer = self._detector if isinstance(self._detector, ObjectDetector) else None
-        self._people = PeopleTracker(self._detector, self._pose, ids, size) if "person" in sorts else None
-        self._vehicles = VehicleTracker(namer, ids, size) if namer and "vehicle" in sorts else None
-        self._leftovers = Leftovers(namer, ids) if "object" in sorts else None
+        self._schedule = Schedule(follows_limbs="limbs" in needs)
+        self._people = (
+            PeopleTracker(self._detector, self._pose, ids, size, self._schedule)
+            if "person" in needs
+            else None
+        )
+        self._vehicles = VehicleTracker(namer, ids, size) if namer and "vehicle" in needs else None
+        self._leftovers = Leftovers(namer, ids) if "object" in needs else None
 
-    def update(self, frame: Frame) -> Observation:
-        if not self._borders.still_hold(frame.image) or (
-            self._was_black and Borders.of(frame.image) != self._borders
-        ):
-            self._borders = Borders.of(frame.image)
-            self._start_view(self._borders.cut(frame.image).shape[1::-1])
-        self._was_black = (
-            self._was_black and frame.time < _FADE_SECONDS and frame.image[::16, ::16].mean() < _BLACK_LEVEL
-        )  # as in a fade-in
-        return self._borders.restore(self._observe(Frame(frame.time, self._borders.cut(frame.image))))
+    @property
+    def is_urgent(self) -> bool:
+        return self._schedule.is_urgent
 
-    def _observe(self, frame: Frame) -> Observation:
-        time, motion = frame.time, None
-        if time - self._looked_at >= _LOOK_EVERY:
-            self._looked_at = time
-            motion = self._look(self._denoiser(self._exposure(frame)))
-        things = [t for tracker in (self._vehicles, self._leftovers) if tracker for t in tracker.tracks(time)]
+    def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
+        time, last = frame.time, self._last
+        if time - self._glanced_at >= _GLANCE_EVERY or frame.size != last.size:
+            self._glanced_at = time
+            is_still = self._stillness.holds(frame, self._exposure.gain) and frame.size == last.size
+            # One more look after the last change, which finds everything at rest.
+            if not (is_still and self._is_asleep and time - self._looked_at < self._longest_sleep()):
+                self._schedule.is_hurried = is_hurried
+                return self._look(frame, is_still)
+            self._passed_over = frame
         return Observation(
             time,
-            self._size,
-            self._people.tracks(time) if self._people else (),
-            motion.grid() if motion else None,
-            *(self._people.detected(time) if self._people else (None, None)),
-            is_new_view=bool(motion and motion.is_new_view),
-            things=tuple(things),
+            last.size,
+            last.tracks,
+            view=last.view,
+            things=last.things,
+            is_news=self._is_news(time),
+            is_solitary=last.is_solitary,
         )
 
-    def _look(self, frame: Frame) -> Motion:
-        motion = self._sensor.update(
-            frame, *(self._people.occupied(frame.time) if self._people else ((), ()))
+    def _longest_sleep(self) -> float:
+        if self._vehicles:  # each is held by points followed from frame to frame
+            return 0.0
+        return (
+            _STILL_LOOK_EVERY
+            if self._leftovers or (self._people and self._people.has_any)
+            else _EMPTY_LOOK_EVERY
         )
+
+    def _is_news(self, time: float, is_eventful: bool = False) -> bool:
+        if self._last.tracks or self._last.things:
+            self._occupied_at = time
+        wait = REFRESH_SECONDS if time - self._occupied_at < _DESERTED_SECONDS else _EMPTY_NEWS_EVERY
+        if is_news := is_eventful or time - self._told_at >= wait:
+            self._told_at = time
+        return is_news
+
+    def _look(self, frame: Frame, is_still: bool) -> Observation:
+        is_brief = self._schedule.allows_brief_look(frame.time) and frame.size == self._last.size
+        is_brief &= not (self._vehicles or self._leftovers or is_still)
+        if not is_brief:
+            self._find_borders(frame)
+        if self._passed_over and not is_still:  # movement is measured from the last glance
+            self._sensor.remember(self._prepared(self._passed_over, True))
+        self._stillness.keep()
+        self._looked_at, self._is_asleep, self._passed_over = frame.time, is_still, None
+        time, people = frame.time, self._people
+        motion = self._follow(self._prepared(frame, is_brief), is_brief)
+        things = tuple(t for each in (self._vehicles, self._leftovers) if each for t in each.tracks(time))
+        tracks = people.tracks(time) if people else ()
+        is_solitary = bool(people) and self._schedule.is_solitary and "flow" not in self._needs
+        is_eventful = (
+            not is_solitary
+            or motion.is_new_view
+            or any(track.measured for track in tracks + things)
+            or [track.id for track in tracks] != [track.id for track in self._last.tracks]
+        )
+        sightings, furniture = people.detected(time) if people else (None, None)
+        is_news = self._is_news(time, is_eventful or sightings is not None)
+        seen = self._borders.restore(
+            Observation(
+                time,
+                self._size,
+                tracks,
+                motion.grid() if is_news or self._schedule.is_stirring else None,
+                sightings,
+                furniture,
+                motion.is_new_view,
+                things=things,
+                is_news=is_news,
+                is_solitary=is_solitary,
+            )
+        )
+        self._last = seen.showing([replace(t, measured=False) if t.measured else t for t in seen.everything])
+        return seen
+
+    def _find_borders(self, frame: Frame) -> None:
+        image = frame.image
+        if not self._borders.still_hold(image) or (self._was_black and Borders.of(image) != self._borders):
+            self._borders = Borders.of(image)
+            self._start_view(self._borders.cut(image).shape[1::-1])
+        self._was_black = (
+            self._was_black and frame.time < _FADE_SECONDS and image[::16, ::16].mean() < _BLACK_LEVEL
+        )  # as in a fade-in
+
+    def _prepared(self, frame: Frame, is_brief: bool) -> Frame:
+        inside = Frame(frame.time, self._borders.cut(frame.image))
+        if not is_brief:
+            self._exposure.meter(inside)
+        return self._denoiser(self._exposure(inside), is_brief)
+
+    def _follow(self, frame: Frame, is_brief: bool) -> Motion:
+        everyone, proven = self._people.occupied(frame.time) if self._people and not is_brief else ((), ())
+        motion = self._sensor.update(frame, everyone, proven, is_brief)
+        if self._vehicles:  # first: its detections, at full size, serve for people too
+            self._vehicles.update(frame, motion)
         if self._people:
             self._people.update(frame, motion)
-        if self._vehicles:
-            self._vehicles.update(frame, motion)
         if self._leftovers:
             people = self._people.tracks(frame.time) if self._people else ()
             self._leftovers.update(frame, [person.xyxy for person in people], motion.is_new_view)

@@ -12,11 +12,13 @@ from betimes.perception.pose import Crop, Skeleton
 from betimes.types import JOINT_COUNT, Floats, Track
 
 ACTIVE_SHARE = 0.015  # of a box's pixels must change for it to count as moving
-_SURE_DETECTION = 0.8  # chairs and bags reach 0.75
+SURE_DETECTION = 0.8  # chairs and bags reach 0.75
 _FAIR_DETECTION = 0.65
 _ON_FOREGROUND = 0.35
 _EARNING_DISTANCE, _PROVING_DISTANCE = 0.06, 0.25  # body lengths
 _CALM_SINKING, _CALM_STIRRING, _CALM_SECONDS = 0.22, 0.6, 0.3  # body lengths a second, for this long
+_SUDDEN_SINKING, _SUDDEN_SECONDS, _STILL_SECONDS = 0.27, 0.15, 0.4
+_DROPPING, _LANDING_SECONDS = 0.42, 2.0
 _CANDIDATE_SECONDS = 1.2
 _UNSUPPORTED_SECONDS = 2.0
 _UNRECOGNISED_SECONDS = 30.0  # how long a shape alone holds a track: it may be a moved chair
@@ -40,7 +42,8 @@ class Person:
         self.measured_at = self.posed_at = self.searched_at = self.detected_at = -np.inf
         self.born_at = self.moved_at = self.supported_at = self._recognised_at = self._time = time
         self.on_foreground_at = self._stirred_at = self.vouched_at = self.checked_at = -np.inf
-        self.recognised_area = boxes.area(xyxy)  # of the last box that a network gave
+        self._sank_at = self._dropped_at = -np.inf
+        self._recognised = xyxy  # the last box that a network gave
         self.searches = 0
         self._sightings = 0
         self._travel = np.zeros(2)
@@ -49,13 +52,17 @@ class Person:
 
     @classmethod
     def known_as(cls, id: int | None, time: float, xyxy: Floats, flow: Floats) -> "Person":
+        """One of a crowd, who may be falling."""
         person = cls(time, xyxy)
         person.id, person.flow, person.is_proven = id, flow, True
+        person._sank_at = time
         return person
 
     def drift(self, time: float, motion: Motion, size: tuple[int, int]) -> None:
         """Move with the pixels, so that the next crop is where a fast body has got to."""
         if motion.changing_share(self.xyxy) > ACTIVE_SHARE:
+            if not self.id and self.is_undisturbed:  # a candidate's time starts when it does
+                self.supported_at = time
             self.moved_at = time
         if motion.is_new_view:
             self.on_foreground_at = -np.inf
@@ -63,11 +70,35 @@ class Person:
         slowest, _, fastest = self.flow / boxes.longer_side(self.xyxy)
         if not (max(fastest[1], -slowest[1]) < _CALM_SINKING and fastest[0] - slowest[0] < _CALM_STIRRING):
             self._stirred_at = time
-        shift = np.nan_to_num(self.flow[1]) * (time - self._time) * (self.moved_at == time)
-        self.xyxy = boxes.clipped(self.xyxy + np.tile(shift, 2), size)
+        elapsed, self._time, top = min(time - self._time, motion.seconds), time, self.xyxy[1]
+        if self.moved_at == time and not motion.is_new_view:
+            self._carry(motion, elapsed, size)
+            self._note_sinking(motion, fastest[1], (self.xyxy[1] - top) / max(elapsed, 1e-3))
+        self.expected = self.xyxy
+
+    def _note_sinking(self, motion: Motion, fastest: float, of_top: float) -> None:
+        """Of the upper body: a stride toward the camera moves a leg down the picture too."""
+        upper = self.xyxy - [0, 0, 0, (self.xyxy[3] - self.xyxy[1]) / 2]
+        of_trunk = motion.velocity(upper)[2, 1] if fastest > _CALM_SINKING else 0.0
+        sinking = max(of_trunk, of_top) / boxes.longer_side(self.xyxy)  # plain clothes show little flow
+        if sinking > _SUDDEN_SINKING:
+            self._sank_at = self._stirred_at = self._time
+        if sinking > _DROPPING:
+            self._dropped_at = self._time
+
+    def _carry(self, motion: Motion, elapsed: float, size: tuple[int, int]) -> None:
+        shift = self.flow[1] * elapsed
+        edges = np.concatenate([shift, shift])
+        if self.skeleton:
+            before = self.skeleton.joints
+            joints = before.copy()
+            joints[:, :2] += motion.flow_at(before[:, :2] + shift) * elapsed
+            # Up and down, the box goes with its highest and lowest joint. Sideways those are swinging limbs.
+            edges[1::2] = [end.reduce(joints[:, 1]) - end.reduce(before[:, 1]) for end in (np.fmin, np.fmax)]
+            self.skeleton = replace(self.skeleton, joints=joints)
+        self.xyxy = boxes.clipped(self.xyxy + edges, size)
         self.crop = self.crop and replace(self.crop, centre=self.crop.centre + shift)
         self._travel += shift * (motion.foreground_share(self.xyxy) >= 0.1)
-        self.expected, self._time = self.xyxy, time
 
     def take_skeleton(self, skeleton: Skeleton | None) -> None:
         self.skeleton, self.posed_at = skeleton, self._time
@@ -93,7 +124,7 @@ class Person:
             self.take_box(detection.xyxy)
         self.detected_at = self.supported_at = self._recognised_at = self._time
         self._sightings += 1
-        self._surely_detected |= detection.score >= _SURE_DETECTION
+        self._surely_detected |= detection.score >= SURE_DETECTION
         if detection.score >= _FAIR_DETECTION:
             self.vouched_at = self._time
 
@@ -110,7 +141,7 @@ class Person:
             self._surely_detected or self._travelled >= _PROVING_DISTANCE
         )
         if self.skeleton or self.detected_at == self._time:
-            self.recognised_area = boxes.area(self.xyxy)
+            self._recognised = self.xyxy
         if self.skeleton and motion.foreground_under(self.skeleton.joints) >= _ON_FOREGROUND:
             self.on_foreground_at = self.supported_at = self._recognised_at = self._time
             self._sightings += self.posed_at == self._time
@@ -137,6 +168,31 @@ class Person:
     @property
     def is_calm(self) -> bool:
         return self.skeleton is not None and self._time - self._stirred_at > _CALM_SECONDS
+
+    @property
+    def is_stirring(self) -> bool:
+        return self._stirred_at == self._time
+
+    @property
+    def is_sudden(self) -> bool:
+        """Part of them is going down fast, or just was."""
+        return self._time - self._sank_at < _SUDDEN_SECONDS
+
+    @property
+    def has_just_dropped(self) -> bool:
+        return self._time - self._dropped_at < _LANDING_SECONDS
+
+    @property
+    def is_still(self) -> bool:
+        return self._time - self.moved_at > _STILL_SECONDS
+
+    @property
+    def recognised_area(self) -> float:
+        return boxes.area(self._recognised)
+
+    @property
+    def recognised_side(self) -> float:
+        return boxes.longer_side(self._recognised)
 
     @property
     def is_upright(self) -> bool:
@@ -167,7 +223,7 @@ class Person:
     @property
     def is_undisturbed(self) -> bool:
         """Nobody leaves without moving: no pixel here has changed since the detector saw them."""
-        return self.id is not None and self.moved_at <= self.detected_at
+        return self.moved_at <= self.detected_at
 
     def as_track(self, time: float) -> Track:
         assert self.id is not None

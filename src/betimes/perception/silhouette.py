@@ -30,6 +30,8 @@ class _Figure:
 
 
 class SilhouetteTracker:
+    is_urgent = False
+
     def __init__(self) -> None:
         self._ids = count(1)
         self._start_view((0, 0))
@@ -38,7 +40,7 @@ class SilhouetteTracker:
         self._size, self._foreground = size, Foreground()
         self._figures: list[_Figure] = []
 
-    def update(self, frame: Frame) -> Observation:
+    def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
         time, size = frame.time, (frame.image.shape[1], frame.image.shape[0])
         if size != self._size:
             self._start_view(size)

@@ -2,16 +2,19 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from betimes.types import BetimesError, Floats, Ints, Observation, Track
+from betimes.errors import BetimesError
+from betimes.types import Floats, Ints, Observation, Track
 
 FORMAT = 1
 _TRACK_FIELDS = ("id", "xyxy", "joints", "flow", "measured", "is_sure", "sort")
+_FLAGS = ("is_new_view", "is_news", "is_solitary")
 _SILHOUETTE_FIELDS = ("parts", "outline")
 
 
@@ -19,6 +22,7 @@ def save_observations(observations: Sequence[Observation], file: Path) -> None:
     tracks = [track for observation in observations for track in observation.everything]
     fields = _TRACK_FIELDS + (_SILHOUETTE_FIELDS if tracks and tracks[0].outline is not None else ())
     arrays: dict[str, Any] = {name: [getattr(track, name) for track in tracks] for name in fields}
+    arrays |= {name: [getattr(observation, name) for observation in observations] for name in _FLAGS}
     for name, width in (("sightings", 5), ("furniture", 4)):
         tables = [getattr(observation, name) for observation in observations]
         arrays[f"{name}_count"] = [-1 if table is None else len(table) for table in tables]
@@ -33,7 +37,6 @@ def save_observations(observations: Sequence[Observation], file: Path) -> None:
             format=FORMAT,
             time=[observation.time for observation in observations],
             size=[observation.size for observation in observations],
-            is_new_view=[observation.is_new_view for observation in observations],
             edges=[observation.edges for observation in observations],
             track_count=[len(observation.everything) for observation in observations],
             has_grid=[observation.flow is not None for observation in observations],
@@ -60,11 +63,16 @@ def load_observations(file: Path) -> list[Observation]:
                 [next(grids) if has_grid else None for has_grid in saved["has_grid"]],
                 _tables(saved["sightings"], saved["sightings_count"]),
                 _tables(saved["furniture"], saved["furniture_count"]),
-                saved["is_new_view"].tolist(),
-                map(tuple, saved["edges"].tolist()),
             )
         )
-    return [observation.showing(observation.tracks) for observation in mixed]
+        flags = [
+            dict(zip(_FLAGS, row, strict=True))
+            for row in zip(*(saved[n].tolist() for n in _FLAGS), strict=True)
+        ]
+        return [
+            replace(seen.showing(seen.tracks), view=tuple(edges), **own)
+            for seen, edges, own in zip(mixed, saved["edges"].tolist(), flags, strict=True)
+        ]
 
 
 def _tables(rows: Floats, counts: Ints) -> list[Floats | None]:

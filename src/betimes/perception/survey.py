@@ -14,6 +14,7 @@ from betimes.types import Floats, Image
 TURNS = (90, -90, 180, 45, -45, 135, -135)
 _LEAST_SCORE, _MOST_TRIED = 0.3, 2
 _CLOSE_UP = 1.3
+_LARGE_INPUT, _CLOSE_UP_INPUT = 320, 256  # pixels enough for a large shape, and for one body
 
 
 class Find(NamedTuple):
@@ -27,13 +28,14 @@ class Survey:
         self._turns = cycle(TURNS)
 
     def look(self, image: Image, understood: list[Floats], degrees: float | None = None) -> list[Find]:
-        """At the next turn, unless one is given. Whoever is in an `understood` box is passed over."""
+        """At the next turn, unless a large shape suggests one. Anyone `understood` is passed over."""
+        side = ObjectDetector.INPUT if degrees is None else _LARGE_INPUT
         degrees = next(self._turns) if degrees is None else degrees
         size = np.array(image.shape[1::-1])
         view = Crop(size / 2, float(size.max()) * (1.1 if degrees % 90 else 1), np.radians(degrees))
         crops = [
             (crop, score)
-            for crop, score in self._people_in(image, view)
+            for crop, score in self._people_in(image, view, side)
             if score >= _LEAST_SCORE and not any(_is_about(crop, xyxy) for xyxy in understood)
         ]
         finds = [(self._skeleton(image, crop), score) for crop, score in crops[:_MOST_TRIED]]
@@ -41,12 +43,11 @@ class Survey:
 
     def second_opinion(self, image: Image, crop: Crop) -> float:
         """The detector's score for a body, seen close up and the right way up."""
-        seen = self._people_in(image, replace(crop, side=crop.side * _CLOSE_UP))
+        seen = self._people_in(image, replace(crop, side=crop.side * _CLOSE_UP), _CLOSE_UP_INPUT)
         near = (score for found, score in seen if np.hypot(*(found.centre - crop.centre)) < 0.25 * crop.side)
         return max(near, default=0.0)
 
-    def _people_in(self, image: Image, view: Crop) -> list[tuple[Crop, float]]:
-        side = ObjectDetector.INPUT
+    def _people_in(self, image: Image, view: Crop, side: int) -> list[tuple[Crop, float]]:
         matrix = view.to_picture(side)
         return [
             (
@@ -57,7 +58,7 @@ class Survey:
                 ),
                 found.score,
             )
-            for found in self._detector(view.cut(image, side, fill=114))
+            for found in self._detector(view.cut(image, side, fill=114), side)
         ]
 
     def _skeleton(self, image: Image, crop: Crop) -> Skeleton | None:

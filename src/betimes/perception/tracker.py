@@ -13,18 +13,13 @@ from betimes.perception.crowd import Crowd, Walker
 from betimes.perception.detectors import Detection, ObjectDetector, PoseDetector
 from betimes.perception.fallen import FallenSearch
 from betimes.perception.motion import Motion
-from betimes.perception.person import ACTIVE_SHARE, Person
+from betimes.perception.person import ACTIVE_SHARE, SURE_DETECTION, Person
 from betimes.perception.pose import Crop, PoseEstimator, Skeleton
+from betimes.perception.schedule import Schedule
 from betimes.perception.survey import Survey
 from betimes.types import Floats, Frame, Track
 
-# Seconds between runs.
-_POSE_CALM_EVERY, _POSE_STILL_EVERY = 0.13, 0.35
-_DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_STILL_EVERY = 0.12, 0.3, 1.0
-_SEARCH_STILL_EVERY = 1.0
-_TRY_BLOBS_EVERY = 0.19
-
-_SETTLE_SECONDS, _NEWCOMER_SECONDS = 0.4, 1.0
+_SETTLE_SECONDS, _FRESH_SECONDS = 0.4, 0.3
 _MIN_POSE_PIXELS = 40
 _MIN_MATCH = 0.25
 _MIN_BIRTH_SCORE = 0.35
@@ -38,15 +33,20 @@ class PeopleTracker:
         pose: PoseEstimator,
         ids: Iterator[int],
         size: tuple[int, int],
+        schedule: Schedule,
     ) -> None:
+        self._schedule = schedule
         self._detector, self._pose, self._ids, self._size = detector, pose, ids, size
         self._furniture = furniture.Furniture()
         self._fallen = FallenSearch(Survey(detector, pose)) if isinstance(detector, ObjectDetector) else None
         self._people: list[Person] = []
         self._crowd = Crowd(ids, size)
         self._sightings: Floats | None = None
-        self._is_calm = False
-        self._view_began_at = self._detected_at = self._tried_blobs_at = -np.inf
+        self._view_began_at = -np.inf
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self._crowd.walkers) or any(person.id or not person.is_still for person in self._people)
 
     def tracks(self, time: float) -> tuple[Track, ...]:
         everyone: list[Person | Walker] = [*self._people, *self._crowd.walkers]
@@ -56,7 +56,9 @@ class PeopleTracker:
 
     def detected(self, time: float) -> tuple[Floats | None, Floats | None]:
         """The sightings and the furniture, if the detector ran on this frame."""
-        return (self._sightings, self._furniture.boxes) if self._detected_at == time else (None, None)
+        return (
+            (self._sightings, self._furniture.boxes) if self._schedule.detected_at == time else (None, None)
+        )
 
     def occupied(self, time: float) -> tuple[list[Floats], list[Floats]]:
         """The boxes of whoever may be a person, and of those who surely are."""
@@ -74,9 +76,15 @@ class PeopleTracker:
             self._view_began_at = frame.time
         for person in self._people:
             person.drift(frame.time, motion, self._size)
+        shown = [person for person in self._people if person.is_shown]
+        self._schedule.note_movement(frame.time, shown)
+        if motion.is_brief:
+            for person in shown:
+                self._follow(person, frame, motion)
+            return
         blobs = motion.blobs()
         moving_blobs = [blob for blob in blobs if motion.changing_share(blob) > ACTIVE_SHARE]
-        self._is_calm = self._is_one_calm_person(frame.time, moving_blobs)
+        self._schedule.note(frame.time, motion, shown, moving_blobs, bool(self._crowd.walkers))
         for person in self._people:
             self._follow(person, frame, motion)
         for walker in self._crowd.coast(frame.time, motion):
@@ -86,13 +94,18 @@ class PeopleTracker:
             self._people.append(known[-1])
         self._separate()
 
-        if frame.time - self._detected_at >= self._detector_interval(frame.time, bool(moving_blobs)):
-            self._detected_at = frame.time
+        if self._schedule.wants_detection(self._people):
             self._use_detections(frame, motion)
         for person in known:
             if person in self._people and not person.skeleton and person.measured_at < frame.time:
                 self._recover(person, frame, motion)
-        if frame.time - self._tried_blobs_at >= _TRY_BLOBS_EVERY:
+        for person in self._people:
+            has_woken = (
+                not person.id and not person.skeleton and person.moved_at == frame.time > person.born_at
+            )
+            if has_woken and person.searches < 2 and not self._is_explained(person.xyxy, 0.0):
+                self._search(person, frame, motion, person.xyxy, None)
+        if self._schedule.wants_blobs_tried():
             self._try_blobs(frame, motion, moving_blobs)
         if self._fallen and not self._crowd.walkers:
             self._people += self._fallen.update(frame, motion, self._people, blobs)
@@ -106,29 +119,9 @@ class PeopleTracker:
                 self._admit(candidate)
         self._people = [person for person in self._people if not person.is_gone]
 
-    def _is_one_calm_person(self, time: float, moving_blobs: list[Floats]) -> bool:
-        """Then the networks can run less often: optical flow shows any sudden movement at the next look."""
-        shown = [person for person in self._people if person.is_shown]
-        if len(shown) != 1 or self._crowd.walkers or time - shown[0].born_at < _NEWCOMER_SECONDS:
-            return False
-        reach = boxes.grown(shown[0].xyxy, 0.25)
-        return shown[0].is_calm and all(boxes.share_inside(blob, reach) > 0.5 for blob in moving_blobs)
-
-    def _detector_interval(self, time: float, anything_moves: bool) -> float:
-        moving = [person for person in self._people if time - person.moved_at < _SETTLE_SECONDS]
-        if self._crowd.walkers or any(
-            person.id and person.is_shown and not person.skeleton for person in moving
-        ):
-            return _DETECT_LOST_EVERY
-        is_busy = (moving or anything_moves) and not self._is_calm
-        return _DETECT_MOVING_EVERY if is_busy else _DETECT_STILL_EVERY
-
     def _follow(self, person: Person, frame: Frame, motion: Motion) -> None:
         """Run the pose network where the last skeleton said that the next one would be."""
-        still = frame.time - person.moved_at > _SETTLE_SECONDS
-        resting = still and (not person.id or frame.time - person.posed_at < _POSE_STILL_EVERY)
-        resting |= self._is_calm and frame.time - person.posed_at < _POSE_CALM_EVERY
-        if not person.skeleton or not person.crop or resting:
+        if not person.skeleton or not person.crop or not self._schedule.wants_pose(person):
             return
         skeleton = self._pose(frame.image, person.crop)
         if skeleton:
@@ -141,7 +134,8 @@ class PeopleTracker:
     def _detect(self, frame: Frame) -> list[Detection]:
         if isinstance(self._detector, PoseDetector):
             return self._detector(frame.image)
-        objects = self._detector.objects(frame.image, ["person", *furniture.CLASSES])
+        side = self._schedule.detector_input(self._people, max(self._size))
+        objects = self._detector.objects(frame.image, ["person", *furniture.CLASSES], side)
         people = [found for name, found in objects if name == "person"]
         bodies = [person.xyxy for person in self._people if person.is_shown]
         self._furniture.note(frame.time, [found for name, found in objects if name != "person"], bodies)
@@ -152,6 +146,8 @@ class PeopleTracker:
         self._sightings = np.array([[*found.xyxy, found.score] for found in detections], np.float32).reshape(
             -1, 5
         )
+        lively = [f.xyxy for f in detections if f.score >= _MIN_BIRTH_SCORE and _is_lively(f, motion)]
+        self._schedule.note_detection(sorted(lively, key=boxes.area, reverse=True), max(self._size))
         detections = self._share_with_crowd(frame, detections)
         matches = np.array(
             [[_match(person, found, motion) for found in detections] for person in self._people]
@@ -162,14 +158,16 @@ class PeopleTracker:
             if matches[row, column] > 0:
                 person, found = self._people[row], unclaimed.pop(column)
                 fit = _fit(person.skeleton, found.xyxy)
-                if not person.skeleton or (fit < _GOOD_FIT and not found.crop):
+                is_wanted = person.id or _is_lively(found, motion)
+                if is_wanted and (not person.skeleton or (fit < _GOOD_FIT and not found.crop)):
                     self._search(person, frame, motion, found.xyxy, found.crop)
                 person.take_detection(found, motion)
         for found in unclaimed.values():
             part_of_someone = found.score < 0.7 and self._is_explained(found.xyxy, 0.8)
             if found.score >= _MIN_BIRTH_SCORE and not part_of_someone:
                 person = Person(frame.time, found.xyxy)
-                self._search(person, frame, motion, found.xyxy, found.crop)
+                if _is_lively(found, motion):
+                    self._search(person, frame, motion, found.xyxy, found.crop)
                 person.take_detection(found, motion)
                 self._people.append(person)
 
@@ -201,7 +199,7 @@ class PeopleTracker:
         if shape is None:
             return
         self._search(person, frame, motion, shape, person.crop, must_be_foreground=True)
-        between_detections = frame.time - person.detected_at < _DETECT_MOVING_EVERY
+        between_detections = frame.time - person.detected_at < _FRESH_SECONDS
         body_sized = boxes.area(shape) < 1.8 * person.recognised_area
         if (
             not person.skeleton
@@ -218,7 +216,7 @@ class PeopleTracker:
             followed += [walker.xyxy for walker in self._crowd.walkers]
             holds_someone = any(boxes.share_inside(xyxy, blob) > 0.5 for xyxy in followed)
             if not holds_someone and not self._is_explained(blob, 0.4):
-                self._tried_blobs_at = frame.time
+                self._schedule.note_blob_tried()
                 person = Person(frame.time, blob)
                 self._search(person, frame, motion, blob, None, must_be_foreground=True)
                 if person.skeleton:
@@ -235,9 +233,7 @@ class PeopleTracker:
         must_be_foreground: bool = False,
     ) -> None:
         """Try two ways up for the body in a box, and keep the skeleton that fits the box best."""
-        moving = frame.time - person.moved_at <= _SETTLE_SECONDS
-        waited = frame.time - person.searched_at
-        if boxes.longer_side(xyxy) < _MIN_POSE_PIXELS or waited < (0.1 if moving else _SEARCH_STILL_EVERY):
+        if boxes.longer_side(xyxy) < _MIN_POSE_PIXELS or not self._schedule.wants_search(person):
             return
         width, height = boxes.extent(xyxy)
         angles = (
@@ -291,6 +287,17 @@ class PeopleTracker:
             newcomer.id, newcomer.is_proven = former.id, former.is_proven
         else:
             newcomer.id = next(self._ids)
+
+
+def _is_lively(found: Detection, motion: Motion) -> bool:
+    """Otherwise it is probably furniture, and is not worth a skeleton until it moves."""
+    is_moving = not motion.is_new_view and motion.changing_share(found.xyxy) > ACTIVE_SHARE
+    return (
+        bool(found.crop)
+        or found.score >= SURE_DETECTION
+        or is_moving
+        or motion.foreground_share(found.xyxy) > 0.15
+    )
 
 
 def _match(person: Person, found: Detection, motion: Motion) -> float:

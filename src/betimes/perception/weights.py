@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 import pooch
 
-from betimes.types import BetimesError
+from betimes.errors import BetimesError
 
 log = logging.getLogger(__name__)
 

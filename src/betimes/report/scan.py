@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from betimes.errors import InputError
 from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
 from betimes.report.plots import Line, Plot, curve_of
 from betimes.site.settings import Camera
-from betimes.types import Alert, Frame, InputError, Step
+from betimes.types import Alert, Frame, Step
 from betimes.video.finding import ANNOTATED_SUFFIX
 from betimes.video.writer import ClipWriter
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from betimes.errors import BetimesError
 from betimes.scenes.model import SceneModel
-from betimes.types import BetimesError
 
 _LEAST_BELONGING = 0.05
 _THRESHOLDS = np.linspace(0.3, 0.95, 14).round(2).tolist()

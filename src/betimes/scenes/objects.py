@@ -11,8 +11,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from betimes import boxes
+from betimes.errors import BetimesError, InputError
 from betimes.perception import weights
-from betimes.types import BetimesError, Floats, Image, InputError
+from betimes.types import Floats, Image
 from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from betimes.video.pictures import read_picture
 from betimes.video.reader import open_video

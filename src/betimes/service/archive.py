@@ -6,11 +6,12 @@ from datetime import datetime
 from pathlib import Path
 
 from betimes.behaviours.judge import Selection
+from betimes.errors import BetimesError
 from betimes.service.recorder import Recorder
 from betimes.service.records import Incident
 from betimes.service.store import Store
 from betimes.site.service import Storage
-from betimes.types import BetimesError, Frame, Step
+from betimes.types import Frame, Step
 
 
 class Archive:

@@ -161,9 +161,9 @@ class LiveCamera:
             self._tell(take)
 
     def _watch(self) -> None:
-        sorts = self.selection.sorts
-        tracker = self._perception.following(sorts).new_tracker()
-        while not self._stopped.is_set() and not self.feed.has_ended and sorts == self.selection.sorts:
+        needs = self.selection.needs
+        tracker = self._perception.following(needs).new_tracker()
+        while not self._stopped.is_set() and not self.feed.has_ended and needs == self.selection.needs:
             arrival = self.feed.next(_IDLE_SECONDS)
             while not self._closed.empty():
                 self.recorder.forget(closed := self._closed.get())

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 from pathlib import Path
 
-from betimes.types import BetimesError
+from betimes.errors import BetimesError
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from betimes.behaviours.model import Model
+from betimes.errors import BetimesError
 from betimes.files import write_text
 from betimes.library import load_model
-from betimes.types import BetimesError
 
 
 class Lessons:

@@ -9,6 +9,7 @@ import platformdirs
 
 from betimes.behaviours.judge import Selection
 from betimes.choices import checked_library
+from betimes.errors import BetimesError
 from betimes.files import read_text, safe_name, typed_path
 from betimes.library import Library, load_model
 from betimes.service import database
@@ -18,7 +19,6 @@ from betimes.service.records import Incident
 from betimes.site.address import Address, is_address
 from betimes.site.service import Output
 from betimes.site.settings import Camera
-from betimes.types import BetimesError
 from betimes.video.sources import STREAM_SCHEMES, Source, open_source
 
 Made = TypeVar("Made")

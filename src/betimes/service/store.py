@@ -9,9 +9,9 @@ from heapq import merge
 from itertools import islice
 from pathlib import Path
 
+from betimes.errors import BetimesError
 from betimes.service import database
 from betimes.service.records import CLIP, SNAPSHOT, TRACKS, Incident, Message, Query
-from betimes.types import BetimesError
 
 _LEAST_FREE_BYTES = 20_000_000  # pictures never take the last of a disk
 _PAGE = 200

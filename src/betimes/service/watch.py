@@ -12,7 +12,8 @@ from queue import Empty, SimpleQueue
 from filelock import FileLock, Timeout
 
 from betimes.behaviours.fusion import Place
-from betimes.behaviours.judge import sorts_of
+from betimes.behaviours.judge import needs_of
+from betimes.errors import BetimesError
 from betimes.perception.factory import Perception
 from betimes.service import retention
 from betimes.service.camera import LiveCamera, Moved, News, Raised, interrupted
@@ -25,7 +26,7 @@ from betimes.service.outputs.mqtt import Mqtt
 from betimes.service.recorder import Take
 from betimes.service.setup import Setup
 from betimes.service.store import Store
-from betimes.types import Alert, BetimesError
+from betimes.types import Alert
 from betimes.video.feed import Feed
 
 log = logging.getLogger(__name__)
@@ -43,8 +44,8 @@ class Service:
         address = setup.heartbeat() if watches else None
         self._perception = Perception("pose")
         if cameras:
-            sorts = sorts_of(selection for selection, _ in cameras)
-            self._perception = Perception.find(cameras[0][0].perception, sorts=sorts)
+            needs = needs_of(selection for selection, _ in cameras)
+            self._perception = Perception.find(cameras[0][0].perception, needs=needs)
         self.store = Store(setup.store_folder)
         self._lock = FileLock(setup.store_folder / "watch.lock", timeout=0, thread_local=False)
         try:

@@ -6,12 +6,12 @@ from typing import Any
 
 import tomlkit
 
+from betimes.errors import BetimesError
 from betimes.files import write_text
 from betimes.service.camera import LiveCamera
 from betimes.service.setup import Setup
 from betimes.site.fields import plain_name
 from betimes.site.settings import Camera, Zone
-from betimes.types import BetimesError
 
 _editing = threading.Lock()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import quote, unquote, urlsplit
 
-from betimes.types import BetimesError
+from betimes.errors import BetimesError
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _HOST = re.compile(r"(?P<name>\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?(?=[/?]|$)")

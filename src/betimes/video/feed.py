@@ -5,7 +5,8 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from betimes.types import Frame, InputError
+from betimes.errors import InputError
+from betimes.types import Frame
 from betimes.video.sources import Packet, Picture, Source
 
 _FRESH_SECONDS = 0.1  # an older frame gives way to a newer one
@@ -64,7 +65,7 @@ class Feed:
             age = time.monotonic() - queued.at
             if timed and age < (_FRESH_SECONDS if self._backlog else _STALE_SECONDS):
                 self.skipped += len(timed) - 1
-                return Arrival(Frame(timed[-1][0], timed[-1][1].pixels()), queued.at)
+                return Arrival(Frame(timed[-1][0], timed[-1][1].pixels), queued.at)
             self.skipped += len(timed)
         return None
 

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from betimes import limits
-from betimes.types import Frame, Image, InputError
+from betimes.errors import InputError
+from betimes.types import Frame, Image
 from betimes.video.damage import Damage
 from betimes.video.finding import PICTURE_SUFFIXES, numbered_pictures
 

@@ -2,17 +2,16 @@
 
 import logging
 from collections.abc import Iterator
-from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
 import av
-import cv2
-import numpy as np
 
 from betimes import limits
-from betimes.types import Frame, Image, InputError
+from betimes.errors import InputError
+from betimes.types import Frame
 from betimes.video.damage import Damage
+from betimes.video.decoded import Decoded
 from betimes.video.pictures import ASSUMED_RATE, PictureFolder
 
 log = logging.getLogger(__name__)
@@ -39,14 +38,6 @@ def open_video(path: str | Path, rate: float | None = None) -> "VideoFile | Pict
             "%s has no timestamps: taking it as %g frames a second, which --fps changes.", path, video.rate
         )
     return video
-
-
-def upright(frame: av.VideoFrame, pixel_shape: Fraction | None) -> Image:
-    width = round(frame.width * (pixel_shape or 1))
-    image: Image = frame.to_ndarray(format="bgr24", width=width, height=frame.height)
-    if frame.interlaced_frame:  # its two fields are of different moments, which combs whatever moves
-        image = cv2.resize(image[::2], (width, frame.height))
-    return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
 
 
 class VideoFile:
@@ -82,6 +73,7 @@ class VideoFile:
         ):
             self._container.close()
             raise self._error(problem)
+        decoder.thread_count = 1  # the least CPU time; cores are better spent on other files
         self._is_raw = self._container.format.name in RAW_FORMATS
         stated = decoder.framerate if self._is_raw else self._stream.guessed_rate
         self.rate = rate if rate and self._is_raw else float(stated or ASSUMED_RATE)
@@ -97,10 +89,8 @@ class VideoFile:
         self._container.close()
 
     def __iter__(self) -> Iterator[Frame]:
-        damage, time, shown_for, spoilt_at = Damage(), None, 1 / self.rate, 0.0
+        damage, time, spoilt_at, pixel_shape = Damage(), None, 0.0, self._stream.sample_aspect_ratio
         for time, frame in self._timed(self._decoded(damage), damage):
-            if frame.duration and frame.time_base:
-                shown_for = float(frame.duration * frame.time_base)
             # Frames built on a damaged one are smeared, which could look like anything.
             is_sound = not damage.is_open or frame.key_frame or time - spoilt_at > _LONGEST_WAIT_FOR_KEY
             if frame.is_corrupt or not is_sound:
@@ -109,9 +99,10 @@ class VideoFile:
             if problem := limits.oversize(frame.width, frame.height):
                 raise self._error(problem)
             damage.resume(spoilt_at := time)
-            yield Frame(time, upright(frame, self._stream.sample_aspect_ratio))
+            yield Frame(time, Decoded(frame, pixel_shape))
         if time is None:
             raise self._error("truncated: it holds no frame")
+        shown_for = float((frame.duration or 0) * (self._stream.time_base or 0)) or 1 / self.rate
         if self.duration and time + shown_for < self.duration - min(_END_SLACK_SECONDS, self.duration / 4):
             damage.begin()
         if told := damage.told(self.duration):
@@ -148,9 +139,10 @@ class VideoFile:
         time, origin, step, previous = -1 / self.rate, None, 1 / self.rate, None
         # AVI keeps the times of decoding alone, so reordered frames come with each other's.
         is_in_order = self._container.format.name != "avi" or not self._stream.codec_context.has_b_frames
+        tick = self._stream.time_base
         for frame in frames:
             ticks = None if self._is_raw else frame.pts if is_in_order else frame.dts
-            stamp = None if ticks is None or not frame.time_base else float(ticks * frame.time_base)
+            stamp = None if ticks is None or not tick else ticks * tick.numerator / tick.denominator
             if stamp is None or stamp == previous:
                 time += step
             elif origin is not None and 0 < stamp - origin - time < self._longest_step:

@@ -10,10 +10,12 @@ from typing import NamedTuple, Protocol
 
 import av
 
+from betimes.errors import BetimesError, InputError
 from betimes.files import typed_path
 from betimes.site.address import Address, expanded, is_address
-from betimes.types import BetimesError, Image, InputError
-from betimes.video.reader import RAW_FORMATS, VideoFile, upright
+from betimes.types import Image, Pixels
+from betimes.video.decoded import Decoded
+from betimes.video.reader import RAW_FORMATS, VideoFile
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _OPEN_SECONDS, _STALL_SECONDS = 10.0, 5.0
@@ -29,7 +31,7 @@ _WEBCAM = re.compile(r"(\d+)|/dev/(?:video\d+|v4l/.+)|webcam:(.+)")
 
 class Picture(NamedTuple):
     stamp: float | None  # seconds, on the camera's own clock
-    pixels: Callable[[], Image]
+    pixels: Image | Pixels
 
 
 class Packet(NamedTuple):
@@ -114,7 +116,7 @@ def _demux(container: av.container.InputContainer) -> Iterator[Packet]:
             frames = decoder.decode(packet)
         except av.FFmpegError:
             return []
-        return [Picture(f.time if is_timed else None, partial(upright, f, pixel_shape)) for f in frames]
+        return [Picture(f.time if is_timed else None, Decoded(f, pixel_shape)) for f in frames]
 
     pace, has_key, video_at = _Pace(), False, time.monotonic()
     for packet in container.demux():
@@ -143,7 +145,7 @@ class _Playback:
         with VideoFile(self._file) as video:
             for frame in video:
                 pace.wait_for(frame.time)
-                yield Packet(True, [Picture(frame.time, frame.image.view)].copy)
+                yield Packet(True, [Picture(frame.time, frame.pixels)].copy)
 
 
 class _Pace:

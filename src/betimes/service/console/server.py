@@ -14,10 +14,10 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from betimes.errors import BetimesError
 from betimes.service.console import access, api
 from betimes.service.console.metrics import registry_of
 from betimes.service.watch import Service
-from betimes.types import BetimesError
 
 _USUAL_PORT = 8765
 _HEADERS = {

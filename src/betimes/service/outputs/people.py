@@ -5,11 +5,11 @@ from datetime import datetime
 import apprise
 from apprise.attachment.memory import AttachMemory
 
+from betimes.errors import BetimesError
 from betimes.service.outputs.sender import NotDelivered, Sender
 from betimes.service.records import Message
 from betimes.site.address import expanded
 from betimes.site.service import Output
-from betimes.types import BetimesError
 
 
 class People(Sender):

@@ -5,10 +5,10 @@ from typing import Any
 
 import requests
 
+from betimes.errors import BetimesError
 from betimes.service.records import Message, MessageType
 from betimes.site.address import Address
 from betimes.site.service import Output
-from betimes.types import BetimesError
 
 TIMEOUT_SECONDS = 10.0
 WEB = ("http", "https")

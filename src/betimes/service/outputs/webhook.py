@@ -6,11 +6,12 @@ import json
 import time
 from pathlib import Path
 
+from betimes.errors import BetimesError
 from betimes.service.outputs.sender import WEB, Sender, basic_login, request, trusted_certificates
 from betimes.service.records import Message
 from betimes.site.address import Address, expanded
 from betimes.site.service import Output
-from betimes.types import BetimesError, iso_time
+from betimes.types import iso_time
 
 _LEAST_KEY_BYTES = 16
 
