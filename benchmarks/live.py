@@ -1,4 +1,4 @@
-"""Measure `betimes watch` over RTSP: python benchmarks/live.py latency|overload|memory FALL_VIDEO [MINUTES]
+"""Measure `betimes watch` over RTSP: python benchmarks/live.py latency|memory FALL_VIDEO [MINUTES]
 
 The video should start with someone upright and end with them on the floor. Played backwards, they get up.
 """
@@ -7,13 +7,11 @@ import json
 import sys
 import tempfile
 import time
-from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 from rig import Rig, Scene, images_of
 
 
@@ -39,13 +37,6 @@ class Bench:
                 scene.play([*self.fall, *self.fall[::-1], *resting])
             time.sleep(0.2)
 
-    def samples(self) -> Counter[tuple[str, str | None]]:
-        totals: Counter[tuple[str, str | None]] = Counter()
-        for family in text_string_to_metric_families(self.watcher.request("GET", "metrics").text):
-            for sample in family.samples:
-                totals[sample.name.removeprefix("betimes_"), sample.labels.get("le")] += round(sample.value)
-        return totals
-
 
 def latency(rig: Rig, video: Path, minutes: float = 4) -> dict[str, object]:
     """From the deciding frame's arrival to the subscriber, for every alert of two busy cameras."""
@@ -55,23 +46,6 @@ def latency(rig: Rig, video: Path, minutes: float = 4) -> dict[str, object]:
     delays = [event.at - datetime.fromisoformat(event.json["utc"]).timestamp() for event in events]
     median, p95, most = np.quantile(delays, [0.5, 0.95, 1]).round(3).tolist()
     return {"alerts": len(delays), "median": median, "p95": p95, "most": most, "p95_to_target": p95 / 0.25}
-
-
-def overload(rig: Rig, video: Path, minutes: float = 1) -> dict[str, object]:
-    """Six busy cameras on one core."""
-    bench = Bench(rig, video, 6)
-    for thread in bench.process.threads():
-        psutil.Process(thread.id).cpu_affinity(bench.process.cpu_affinity()[:1])
-    before = bench.samples()
-    bench.keep_falling(bench.scenes, 60 * minutes)
-    counts = bench.samples() - before
-    analysed, skipped = counts["frames_analysed_total", None], counts["frames_skipped_total", None]
-    return {
-        "share_skipped": round(skipped / (analysed + skipped), 3),
-        "analysed": analysed,
-        **{f"under_{age}_s": counts["frame_age_seconds_bucket", age] for age in ("0.5", "1.0")},
-        "falls_confirmed": len(bench.subscriber.events("confirmed")),
-    }
 
 
 def memory(rig: Rig, video: Path, minutes: float = 30) -> dict[str, object]:
@@ -93,5 +67,5 @@ def memory(rig: Rig, video: Path, minutes: float = 30) -> dict[str, object]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:
-        measure = {"latency": latency, "overload": overload, "memory": memory}[sys.argv[1]]
+        measure = {"latency": latency, "memory": memory}[sys.argv[1]]
         print(json.dumps(measure(rig, Path(sys.argv[2]), *map(float, sys.argv[3:]))))

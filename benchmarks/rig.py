@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
@@ -24,6 +24,7 @@ import numpy as np
 import requests
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
+from prometheus_client.parser import text_string_to_metric_families
 
 from betimes.types import Image
 from betimes.video.reader import VideoFile
@@ -284,6 +285,14 @@ class Watcher:
 
     def get(self, path: str, **parameters: Any) -> Any:
         return self.request("GET", f"api/{path}", params=parameters).json()
+
+    def samples(self) -> Counter[tuple[str, str | None]]:
+        """The metrics, summed over cameras, by name and bucket."""
+        totals: Counter[tuple[str, str | None]] = Counter()
+        for family in text_string_to_metric_families(self.request("GET", "metrics").text):
+            for sample in family.samples:
+                totals[sample.name.removeprefix("betimes_"), sample.labels.get("le")] += round(sample.value)
+        return totals
 
     def wait_until_watching(self) -> None:
         until(lambda: all(camera["frames_per_second"] for camera in self.get("status")["cameras"]))

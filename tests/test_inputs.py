@@ -207,7 +207,7 @@ def test_a_live_camera_past_a_limit_is_degraded_and_keeps_running(monkeypatch):
     monkeypatch.setattr(limits, "FRAME_PIXELS", 10_000)
     camera = LiveCamera(FALL_ONLY, Perception.find(), Feed(Large()), Site(), lambda news: None)
     camera.start([])
-    until(lambda: camera.analysed > 5)
+    until(lambda: sum(camera.status.ages.values()) > 5)
     assert camera.problem.startswith("degraded: frames of 240 x 64") and not camera.faults
     camera.stop()
     camera.wait(10)

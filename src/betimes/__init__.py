@@ -33,6 +33,7 @@ def scan(
     start: datetime | None = None,
     fps: float | None = None,
     size: tuple[int, int] | None = None,
+    threads: int = 1,
 ) -> Iterator["Alert"]:
     """Yield the alerts of a video, a track file or a folder, as they are raised.
 
@@ -40,18 +41,17 @@ def scan(
     """
     # Imported here, so that `betimes.fuzzy` alone loads no video or network library.
     from betimes.choices import Choices
-    from betimes.scanning import Recording, find_sources, scan_together
+    from betimes.scanning import Recording, find_sources, scan_in_threads
 
     kinds = detect.split(",") if isinstance(detect, str) else detect
     choices = Choices(Path(config) if config else None, Path(model) if model else None, kinds, camera)
     recording = Recording(start, fps, size)
     names = find_sources(fspath(path), recording)
-    groups, perception, failures = choices.together(names), choices.perception_for(names), []
-    for group in groups:
-        for _, step in scan_together(group, perception, recording):
-            if isinstance(step, InputError):
-                failures.append(str(step))
-            else:
-                yield from step.told
+    perception, failures = choices.perception_for(names), []
+    for _, _, news in scan_in_threads(choices.together(names), perception, recording, threads):
+        if isinstance(news, InputError):
+            failures.append(str(news))
+        elif news:
+            yield news
     if failures:
         raise InputError(*failures)

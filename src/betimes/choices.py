@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -26,6 +26,16 @@ def checked_library(settings: str, file: Path, model: Model | None, fall: Model 
     return library
 
 
+def perception_for(selections: Mapping[str, Selection], use_detector: bool) -> Perception:
+    """Track files alone need no weights."""
+    videos = [selection for source, selection in selections.items() if not is_track_file(source)]
+    return (
+        Perception.find(videos[0].perception, use_detector, needs_of(videos))
+        if videos
+        else Perception("pose")
+    )
+
+
 class Choices:
     def __init__(
         self,
@@ -38,7 +48,7 @@ class Choices:
         own = load_model(model) if model else None
         self.library = checked_library(read_text(config), config, own) if config else Library(own)
         self.cameras, self._detect = self.library.site.cameras, detect
-        self._use_detector = use_detector
+        self.use_detector, self._files = use_detector, (config, model)
         self.folder = config.parent if config else Path()
         if camera is not None:
             names = [each.name for each in self.cameras]
@@ -60,11 +70,14 @@ class Choices:
         return self._selections[key]
 
     def perception_for(self, sources: Sequence[str]) -> Perception:
-        """Track files alone need no weights."""
-        if all(map(is_track_file, sources)):
-            return Perception(self.library.perception)
-        videos = [self.selection(source) for source in sources if not is_track_file(source)]
-        return Perception.find(self.library.perception, self._use_detector, needs_of(videos))
+        return perception_for({source: self.selection(source) for source in sources}, self.use_detector)
+
+    @property
+    def mark(self) -> object:
+        """It differs whenever what runs might."""
+        usual = [typed_path(self.folder, camera.usual) for camera in self.cameras if camera.usual]
+        texts = [read_text(file) for file in (*self._files, *usual) if file]
+        return texts, [camera.name for camera in self.cameras], list(self._detect), self.use_detector
 
     def together(self, sources: Sequence[str]) -> list[dict[str, Selection]]:
         """The sources in groups: each alone, but for those that show one place at one time.

@@ -1,12 +1,11 @@
 """Choose what to run from the shipped behaviours, a user's model and their site's settings."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from importlib.resources import files
 from pathlib import Path
-
-from scipy.special import expit, logit
 
 from betimes.behaviours.incidents import Trigger
 from betimes.behaviours.judge import Kind, Selection
@@ -224,7 +223,7 @@ class Library:
             ]
             lasts = action.lasts
         if shift := _SENSITIVITY_SPAN * (0.5 - settings.sensitivity):
-            triggers = [t._replace(threshold=float(expit(logit(t.threshold) + shift))) for t in triggers]
+            triggers = [t._replace(threshold=_shifted(t.threshold, shift)) for t in triggers]
         return Kind(triggers[0], triggers[1], lasts, [Hours.parse(text) for text in settings.hours])
 
 
@@ -235,3 +234,7 @@ def _place_names(camera: Camera, sort: str) -> list[str]:
 
 def _repeats(what: str, names: Sequence[str]) -> list[str]:
     return [f"more than one {what} is named {name!r}" for name in sorted(set(names)) if names.count(name) > 1]
+
+
+def _shifted(threshold: float, log_odds: float) -> float:
+    return threshold / (threshold + (1 - threshold) * math.exp(-log_odds))

@@ -1,8 +1,13 @@
 """Run recordings through the pipeline: one alone, or those of one place in step with each other."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain, takewhile
+from queue import SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +19,12 @@ from betimes.perception.factory import Perception
 from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
 from betimes.pipeline import Pipeline, in_step, place_of
 from betimes.site.address import is_address
-from betimes.types import Frame, Observation, Step
+from betimes.types import Alert, Frame, Observation, Step
 from betimes.video.finding import VIDEO_SUFFIXES, find_videos
 from betimes.video.reader import open_video
 
 _CANVAS_GREY = 90
+_PROGRESS_EVERY = 2.0  # seconds of video
 
 
 @dataclass(frozen=True)
@@ -98,10 +104,17 @@ class Scan:
 
 
 Steps = Iterable[tuple[Frame, Step]]
+Group = Mapping[str, Selection]  # by the names of sources that are scanned together
+
+
+class Finding(NamedTuple):
+    name: str
+    reached: float  # seconds
+    news: Alert | InputError | None = None
 
 
 def scan_together(
-    selections: Mapping[str, Selection],
+    selections: Group,
     perception: Perception,
     recording: Recording,
     passed_through: Callable[[Scan], Steps] = iter,
@@ -118,3 +131,52 @@ def scan_together(
             yield error
 
     return in_step({name: steps(name) for name in selections}, selections)
+
+
+def findings(steps: Iterable[tuple[str, Step | InputError]]) -> Iterator[Finding]:
+    """The alerts and failures, and now and then how far each source has got."""
+    told_at: dict[str, float] = {}
+    for name, step in steps:
+        if isinstance(step, InputError):
+            yield Finding(name, 0.0, step)
+            continue
+        if (time := step.observation.time) >= told_at.get(name, -_PROGRESS_EVERY) + _PROGRESS_EVERY:
+            told_at[name] = time
+            yield Finding(name, time)
+        for alert in step.told:
+            yield Finding(name, time, alert)
+
+
+def scan_in_threads(
+    groups: Sequence[Group],
+    perception: Perception,
+    recording: Recording,
+    threads: int,
+    passed_through: Callable[[Scan], Steps] = iter,
+) -> Iterator[Finding]:
+    """In order, and those of the group whose turn it is as they are made."""
+    perception, stopped = perception.shared_by(min(threads, len(groups))), threading.Event()
+
+    def of(group: Group) -> Iterator[Finding]:
+        return findings(scan_together(group, perception, recording, passed_through))
+
+    def pour(group: Group, into: SimpleQueue[Finding | None]) -> None:
+        try:
+            for finding in takewhile(lambda _: not stopped.is_set(), of(group)):
+                into.put(finding)
+        finally:
+            into.put(None)
+
+    if perception.threads == 1:
+        yield from chain.from_iterable(map(of, groups))
+        return
+    pool, queues = ThreadPoolExecutor(perception.threads), [SimpleQueue[Finding | None]() for _ in groups]
+    try:
+        for queue, job in zip(
+            queues, [pool.submit(pour, *each) for each in zip(groups, queues, strict=True)], strict=True
+        ):
+            yield from iter(queue.get, None)
+            job.result()
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)

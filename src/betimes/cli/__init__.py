@@ -13,6 +13,7 @@ from betimes.cli import service
 from betimes.cli.options import (
     Actors,
     CameraName,
+    Cluster,
     Config,
     CrossValidate,
     Detect,
@@ -74,13 +75,17 @@ def scan(
     ] = None,
     store: StoreFolder = None,
     no_detector: NoDetector = False,
+    threads: Annotated[int, typer.Option(min=1, help="The most files to scan at once, one to a core.")] = 4,
+    cluster: Cluster = None,
 ) -> None:
     """Find events in recordings."""
     from betimes.choices import Choices
     from betimes.cli.scan import run_scan, typed_recording
 
     choices = Choices(config, model, detect.split(","), camera, not no_detector)
-    raise typer.Exit(run_scan(paths, choices, typed_recording(start, fps, size), as_json, out, store))
+    raise typer.Exit(
+        run_scan(paths, choices, typed_recording(start, fps, size), as_json, out, store, threads, cluster)
+    )
 
 
 @app.command()
@@ -245,24 +250,32 @@ def _require_one_source_of_model(model: Path | None, cross_validate: bool) -> No
         raise BetimesError("give --model or --cross-validate, not both")
 
 
+class _NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from betimes.cli.terminal import notice
+
+        for line in self.format(record).splitlines():
+            notice(line)
+
+
 def main() -> None:
     if any("://" in argument for argument in sys.argv):
         from setproctitle import setproctitle
 
         setproctitle(" ".join(["betimes", *sys.argv[1:2]]))  # an address may hold a password
-    from betimes.cli.terminal import NoticeHandler, complain
-
-    logging.getLogger("betimes").addHandler(NoticeHandler())
+    logging.getLogger("betimes").addHandler(_NoticeHandler())
     logging.getLogger("betimes").setLevel(logging.INFO)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on arrays this small, its threads only spin
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except BetimesError as error:
-        for line in error.args:
-            complain(line)
+    except (BetimesError, OSError) as error:
+        from betimes.cli.terminal import complain
+
+        if isinstance(error, OSError):
+            complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+        else:
+            for line in error.args:
+                complain(line)
         sys.exit(1 if isinstance(error, InputError) else 2)
-    except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
-        sys.exit(2)

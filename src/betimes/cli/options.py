@@ -49,4 +49,7 @@ Implication = Annotated[
 Structure = Annotated[
     str | None, typer.Option(metavar="harsh|mean|de-baets-kerre|k7|k9", show_default="mean")
 ]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Run on the Ray cluster that has this head.")
+]
 StoreFolder = Annotated[Path | None, typer.Option("--store", help="The folder of the incident store.")]

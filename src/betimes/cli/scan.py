@@ -10,14 +10,13 @@ from pathlib import Path
 from betimes.choices import Choices
 from betimes.cli.terminal import STAGE_STYLES, ProgressBar, complain, notice, say, show_table
 from betimes.errors import BetimesError, InputError
-from betimes.report.scan import ScanReport
-from betimes.scanning import Recording, Scan, Steps, find_sources, scan_together
-from betimes.service.archive import Archive
-from betimes.synthetic.demo import write_video
+from betimes.scanning import Finding, Recording, Scan, Steps, find_sources, scan_in_threads
 from betimes.types import Alert
 
 
 def run_demo(out: Path) -> int:
+    from betimes.synthetic.demo import write_video
+
     out.mkdir(parents=True, exist_ok=True)
     notice("Drawing a synthetic scene: a figure walks, sits, stands, then falls.")
     write_video(out / "demo.mp4")
@@ -42,11 +41,15 @@ def run_scan(
     as_json: bool,
     out: Path | None,
     store: Path | None = None,
+    threads: int = 1,
+    cluster: str | None = None,
 ) -> int:
+    if cluster and (out or store):
+        raise BetimesError("--out and --store need the frames, which stay on a cluster's nodes; use --json")
     scanner = _Scanner(paths, choices, recording, out, store)
     alerts: list[Alert] = []
     try:
-        for alert in scanner.scan():
+        for alert in scanner.scan(threads, cluster):
             if as_json:
                 print(json.dumps(alert.as_dict()), flush=True)
             else:
@@ -84,9 +87,17 @@ class _Scanner:
             notice(
                 "The settings' hours are not applied, since --start does not say when the recording began."
             )
-        self._perception, self._recording = choices.perception_for(names), recording
-        self.report = ScanReport(out) if out else None
-        self._archive = Archive(store, choices.library.site.store) if store else None
+        self._choices, self._perception, self._recording = choices, choices.perception_for(names), recording
+        self._durations: dict[str, float | None] = {}
+        self.report = self._archive = None
+        if out:  # what only some runs need is imported here, which halves the start-up of the others
+            from betimes.report.scan import ScanReport
+
+            self.report = ScanReport(out)
+        if store:
+            from betimes.service.archive import Archive
+
+            self._archive = Archive(store, choices.library.site.store)
         self._read, self.failed = set[str](), set[str]()
         for path, failure in failures.items():
             self._fail(path, failure)
@@ -95,30 +106,37 @@ class _Scanner:
     def scanned(self) -> int:
         return len(self._read - self.failed)
 
-    def scan(self) -> Iterator[Alert]:
+    def scan(self, threads: int, cluster: str | None) -> Iterator[Alert]:
         with ProgressBar() as progress:
+            for name, reached, news in self._findings(threads, cluster):
+                if isinstance(news, InputError):
+                    self._fail(name, news)
+                    continue
+                if name not in self._read:
+                    self._read.add(name)
+                    number = f"{len(self._read | self.failed)}/{len(self._selections)}"
+                    progress.begin(f"{number} {Path(name).name}", self._durations.get(name))
+                progress.reach(reached)
+                if news:
+                    yield news
 
-            def recorded(scan: Scan) -> Steps:
-                number = list(self._selections).index(scan.name) + 1
-                progress.begin(f"{number}/{len(self._selections)} {Path(scan.name).name}", scan.duration)
-                steps: Steps = scan
-                selection = self._selections[scan.name]
-                if self.report:
-                    steps = self.report.record(scan.name, steps, selection.thresholds, selection.camera)
-                return (
-                    self._archive.record(steps, selection, self._recording.started)
-                    if self._archive
-                    else steps
-                )
+    def _findings(self, threads: int, cluster: str | None) -> Iterator[Finding]:
+        if not cluster:
+            threads = 1 if self.report or self._archive else threads  # they write in the order of the files
+            return scan_in_threads(self._groups, self._perception, self._recording, threads, self._recorded)
+        from betimes.cluster.joining import join
 
-            for group in self._groups:
-                for name, step in scan_together(group, self._perception, self._recording, recorded):
-                    if isinstance(step, InputError):
-                        self._fail(name, step)
-                    else:
-                        progress.reach(step.observation.time)
-                        self._read.add(name)
-                        yield from step.told
+        join(cluster)
+        from betimes.cluster.scanning import scan_on_cluster
+
+        return scan_on_cluster(self._groups, self._choices, self._recording)
+
+    def _recorded(self, scan: Scan) -> Steps:
+        steps: Steps = scan
+        selection, self._durations[scan.name] = self._selections[scan.name], scan.duration
+        if self.report:
+            steps = self.report.record(scan.name, steps, selection.thresholds, selection.camera)
+        return self._archive.record(steps, selection, self._recording.started) if self._archive else steps
 
     def _fail(self, name: str, error: InputError) -> None:
         self.failed.add(name)

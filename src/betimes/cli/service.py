@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from betimes.cli.options import Detect, Json, ModelFile, StoreFolder
+from betimes.cli.options import Cluster, Detect, Json, ModelFile, StoreFolder
 
 app = typer.Typer()
 
@@ -36,12 +36,29 @@ def watch(
     store: StoreFolder = None,
     port: Port = None,
     as_json: Json = False,
+    cluster: Cluster = None,
 ) -> None:
     """Watch live cameras, store their incidents, and get the alerts to people."""
     from betimes.cli.watch import run_watch
     from betimes.service.setup import Setup
 
-    raise typer.Exit(run_watch(Setup(target, store, model, detect.split(",")), port, as_json))
+    raise typer.Exit(run_watch(Setup(target, store, model, detect.split(",")), port, as_json, cluster))
+
+
+@app.command()
+def node(
+    head: Annotated[
+        str | None,
+        typer.Argument(metavar="[HOST:PORT]", help="The head to join. Without it, this is the head."),
+    ] = None,
+    host: Annotated[str, typer.Option(help="This machine's address, as the others reach it.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65_535, help="The head's port.")] = 6379,
+    cores: Annotated[int | None, typer.Option(min=0, help="How many to lend.", show_default="all")] = None,
+) -> None:
+    """Lend this machine to a cluster, until stopped."""
+    from betimes.cluster.joining import run_node
+
+    raise typer.Exit(run_node(head, host, port, cores))
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
-import logging
 import re
 from collections.abc import Iterable, Sequence
 
@@ -75,9 +74,3 @@ class ProgressBar(Progress):
 
     def reach(self, done: float) -> None:
         self.update(self.task_ids[0], completed=done)
-
-
-class NoticeHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        for line in self.format(record).splitlines():
-            notice(line)

@@ -9,6 +9,7 @@ from betimes.cli.terminal import STAGE_STYLES, notice, say
 from betimes.errors import BetimesError, InputError
 from betimes.service.console.access import token_of
 from betimes.service.console.server import serve
+from betimes.service.crew import Crew, local_crew
 from betimes.service.setup import Setup
 from betimes.service.store import Store
 from betimes.service.watch import Service
@@ -16,19 +17,29 @@ from betimes.site.service import Output
 from betimes.types import Alert
 
 
-def run_watch(setup: Setup, port: int | None, as_json: bool) -> int:
+def run_watch(setup: Setup, port: int | None, as_json: bool, cluster: str | None = None) -> int:
     if not setup.cameras:
         raise BetimesError(f"{setup.settings_file} lists no camera; add [[cameras]] with a name and a source")
-    service = Service(setup, _print_json if as_json else _print_words)
+    crew: Crew = local_crew
+    if cluster:
+        from betimes.cluster.joining import join
+
+        join(cluster)
+        from betimes.cluster.watching import remote_crew
+
+        crew = remote_crew
+    service = Service(setup, _print_json if as_json else _print_words, crew=crew)
     for name, camera in service.cameras.items():
         outputs = [_described(output) for output in setup.site.outputs if output.covers(name)]
         privacy = ", as skeletons only" * (camera.selection.camera.privacy == "skeleton")
-        notice(f"{name} ({camera.feed.source}): watching for {', '.join(camera.selection.kinds)}{privacy}")
+        notice(
+            f"{name} ({setup.source(camera.selection.camera)}): watching for {', '.join(camera.selection.kinds)}{privacy}"
+        )
         notice(f"  outputs: {'; '.join(outputs) or 'none, so alerts show only here and in the console'}")
     if lesson := setup.lessons.newest():
         notice(f"Falls are judged with what was learned here: {lesson}")
     _run(service, port)
-    if damaged := [c.feed.problem for c in service.cameras.values() if c.feed.has_ended and c.feed.problem]:
+    if damaged := [damage for camera in service.cameras.values() if (damage := camera.status.damage)]:
         raise InputError(*damaged)
     return 0
 

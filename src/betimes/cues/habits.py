@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, grey_opening, maximum_filter
+import scipy  # its modules load when first used, which most runs never do
 
 from betimes import boxes
 from betimes.types import FLOW_GRID, Bools, Floats, Ints, Observation
@@ -42,7 +42,9 @@ class Habits:
 
     def _contrariness(self, reach: int) -> Floats:
         alike, near = (
-            maximum_filter(self.passages, (cells, cells, 3), mode=("nearest", "nearest", "wrap"))
+            scipy.ndimage.maximum_filter(
+                self.passages, (cells, cells, 3), mode=("nearest", "nearest", "wrap")
+            )
             for cells in (reach, _LANE_CELLS)
         )
         opposite = np.roll(near, len(WAYS) // 2, axis=2)
@@ -55,7 +57,7 @@ class Habits:
         """(24, 32), from 0 to 1: how surely nothing moves there. That takes much movement elsewhere."""
         visits = self.passages.sum(axis=2)
         sureness = min(visits.max() / (8 * _ENOUGH_PASSAGES), 1.0)
-        return sureness * (maximum_filter(visits, 5) <= visits.max() / 200)
+        return sureness * (scipy.ndimage.maximum_filter(visits, 5) <= visits.max() / 200)
 
     def against(self, xyxy: Floats, velocity: complex, size: tuple[int, int]) -> float:
         way = round(cmath.phase(velocity) / math.tau * len(WAYS)) % len(WAYS)
@@ -81,7 +83,7 @@ class Census:
         if observation.flow is None or observation.is_new_view:
             return
         time, (speed, way) = observation.time, _movement(observation)
-        (rows, columns), of_blocks = np.nonzero(speed), grey_opening(speed, 2)
+        (rows, columns), of_blocks = np.nonzero(speed), scipy.ndimage.grey_opening(speed, 2)
         for counts, speeds in ((self._speeds, speed), (self._block_speeds, of_blocks)):
             counts[rows, columns, np.searchsorted(_SPEED_BOUNDS[1:], speeds[rows, columns])] += 1
         # A trembling camera goes this way and that; what passes keeps its way from one look to the next.
@@ -140,7 +142,7 @@ class Oddness:
 def _quantile(counts: Floats, share: float) -> Floats:
     """A cell with little movement of its own borrows from its neighbours, and from the whole view."""
     whole = counts.sum(axis=(0, 1)) + 1e-9
-    below = (gaussian_filter(counts, (1.5, 1.5, 0)) + 2 * whole / whole.sum()).cumsum(axis=2)
+    below = (scipy.ndimage.gaussian_filter(counts, (1.5, 1.5, 0)) + 2 * whole / whole.sum()).cumsum(axis=2)
     return _SPEED_BOUNDS[(below < share * below[..., -1:]).sum(axis=2)] * _SPEED_BOUNDS[1] / _SPEED_BOUNDS[0]
 
 

@@ -1,12 +1,12 @@
 """Observations of labelled clips, made once and then kept in the cache."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
+from betimes.cores import cores
 from betimes.errors import InputError
 from betimes.learning.labels import Clip
 from betimes.perception.factory import Perception
@@ -50,7 +50,7 @@ def observe(
         for video in videos
     }
     # Processes start only when there is work for them.
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS), get_context("spawn")) as pool:
+    with ProcessPoolExecutor(min(cores(), _MAX_WORKERS), get_context("spawn")) as pool:
         jobs = {
             video: pool.submit(_perceive, video, perception, camera_of[video], rate, file)
             for video, file in files.items()

@@ -38,8 +38,8 @@ class ObjectDetector:
     INPUT = 416
     _MIN_SCORE, _LEAST_OBJECTNESS = 0.25, 0.1
 
-    def __init__(self, weights: Path) -> None:
-        self._network = Network(weights, any_size=True)
+    def __init__(self, weights: Path, threads: int = 1) -> None:
+        self._network = Network(weights, any_size=True, threads=threads)
         self._last: tuple[Image, int, tuple[Floats, Floats, Floats]] | None = None
 
     def __call__(self, image: Image, side: int | None = None) -> list[Detection]:
@@ -83,8 +83,8 @@ class PoseDetector:
     _INPUT = 224
     _MIN_SCORE = 0.5
 
-    def __init__(self, weights: Path) -> None:
-        self._network = Network(weights)
+    def __init__(self, weights: Path, threads: int = 1) -> None:
+        self._network = Network(weights, threads=threads)
         self._anchors = np.concatenate(
             [
                 np.repeat(

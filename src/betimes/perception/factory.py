@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import pooch
 
+from betimes.cores import cores
 from betimes.errors import BetimesError
 from betimes.perception import weights
 from betimes.site.settings import Zone
@@ -43,6 +44,7 @@ class Perception:
     networks: tuple[Path, ...] = ()  # for pose: the landmark network, then the detector
     detects_objects: bool = False
     needs: frozenset[Need] = PEOPLE  # with none, only movement is measured
+    threads: int = 1  # that may run a network at one time
 
     @classmethod
     def find(
@@ -65,6 +67,9 @@ class Perception:
     def following(self, needs: frozenset[Need]) -> Self:
         return replace(self, needs=needs)
 
+    def shared_by(self, users: int) -> Self:
+        return replace(self, threads=max(min(users, cores()), 1))
+
     def new_tracker(self) -> Tracker:
         cv2.setNumThreads(0)  # on pictures this small, its threads only burn CPU time
         # Imported here, so that silhouettes and cached observations never load the inference engine.
@@ -81,7 +86,8 @@ class Perception:
         from betimes.perception.pose import PoseEstimator
 
         landmarks, detector = self.networks
-        return (ObjectDetector if self.detects_objects else PoseDetector)(detector), PoseEstimator(landmarks)
+        finder = ObjectDetector if self.detects_objects else PoseDetector
+        return finder(detector, self.threads), PoseEstimator(landmarks, self.threads)
 
     def warm_up(self) -> None:
         """Compile the networks now, which would otherwise stall the first sight of a person."""

@@ -19,13 +19,13 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-# One thread costs the least CPU time, and full precision gives the same answers on every processor.
-_CPU_SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+# Full precision gives the same answers on every processor.
+_CPU_SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
 _compiling = threading.Lock()
 
 
 @cache
-def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool) -> Any:
+def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool, threads: int) -> Any:
     core, device = openvino.Core(), os.environ.get("BETIMES_DEVICE", "").strip().upper() or "CPU"
     devices = ["CPU"] if device == "CPU" else core.available_devices
     if device not in [*devices, *(each.partition(".")[0] for each in devices)]:
@@ -40,8 +40,9 @@ def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool) -> Any:
         with suppress(RuntimeError):
             model.reshape([1, 3, -1, -1])
     try:
-        # A stream for each core lets cameras use the one copy of it side by side.
-        return core.compile_model(model, device, _CPU_SETTINGS if device == "CPU" else {})
+        # Streams of one thread each cost the least CPU time, and share the weights.
+        settings = _CPU_SETTINGS | {"NUM_STREAMS": str(threads), "INFERENCE_NUM_THREADS": threads}
+        return core.compile_model(model, device, settings if device == "CPU" else {})
     except RuntimeError:
         raise BetimesError(f"{file}: OpenVINO cannot run these weights on {device}") from None
 
@@ -49,8 +50,11 @@ def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool) -> Any:
 class Network:
     """One user's handle on a network that is compiled once. Naming `outputs` prunes the others."""
 
-    def __init__(self, file: Path, outputs: Sequence[str] = (), any_size: bool = False) -> None:
-        self._key = file, tuple(outputs), any_size
+    def __init__(
+        self, file: Path, outputs: Sequence[str] = (), any_size: bool = False, threads: int = 1
+    ) -> None:
+        """As many as `threads` of its users can run it at one time."""
+        self._key, self._is_shared = (file, tuple(outputs), any_size, threads), threads > 1
 
     @cached_property
     def _request(self) -> Any:
@@ -64,8 +68,12 @@ class Network:
     def __call__(self, pixels: Image) -> list[Floats]:
         """The results hold until the next call."""
         batch = np.ascontiguousarray(pixels[None], dtype=np.float32)
-        results = self._request.infer(batch, share_inputs=True, share_outputs=True)
-        return [output[0] for output in results.values()]
+        if self._is_shared:  # only this way is it given to whichever stream is free
+            self._request.start_async(batch, share_inputs=True)
+            self._request.wait()
+        else:
+            self._request.infer(batch, share_inputs=True, share_outputs=True)
+        return [tensor.data[0] for tensor in self._request.output_tensors]
 
 
 def sigmoid(logits: Floats) -> Floats:

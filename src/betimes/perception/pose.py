@@ -60,8 +60,8 @@ class Skeleton:
 
 
 class PoseEstimator:
-    def __init__(self, weights: Path) -> None:
-        self._network = Network(weights, ["Identity", "Identity_1"])
+    def __init__(self, weights: Path, threads: int = 1) -> None:
+        self._network = Network(weights, ["Identity", "Identity_1"], threads=threads)
 
     def __call__(self, image: Image, crop: Crop) -> Skeleton | None:
         matrix, pixels = crop.to_picture(), crop.cut(image)

@@ -13,7 +13,7 @@ class Stillness:
         self._kept: Image | None = None
         self._latest: Image | None = None
 
-    def holds(self, frame: Frame, gain: float) -> bool:
+    def holds(self, frame: Frame, gain: float = 1.0) -> bool:
         """Against the frame that was kept, so that a slow change adds up. `gain` brightens a dim view."""
         glance = frame.glance()
         rows, columns = (max(side // _CELL, 1) for side in glance.shape)

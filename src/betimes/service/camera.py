@@ -4,8 +4,7 @@ import logging
 import threading
 import time
 import uuid
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
@@ -21,9 +20,10 @@ from betimes.pipeline import Pipeline
 from betimes.service.health import Sight
 from betimes.service.recorder import Recorder, Take
 from betimes.service.records import Incident
+from betimes.service.turns import Turns
 from betimes.service.walk import WalkTest
 from betimes.site.settings import Site
-from betimes.types import Alert, Frame, Observation, Spot, Step
+from betimes.types import Alert, Frame, Observation, Reading, Spot, Step
 from betimes.video.feed import Arrival, Feed
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,18 @@ class Moved(NamedTuple):
 News = Raised | Moved | Take
 
 
+class Status(NamedTuple):
+    problem: str | None
+    has_frames: bool
+    is_running: bool
+    damage: str | None  # of a file that has ended
+    reached: float  # the time of its latest frame
+    ages: dict[float, int]  # analysed frames, by the next of `AGE_BOUNDS`
+    total_age: float
+    faults: int
+    details: dict[str, Any]  # as the API gives them
+
+
 class LiveCamera:
     def __init__(
         self,
@@ -59,17 +71,19 @@ class LiveCamera:
         site: Site,
         tell: Callable[[News], None],
         place: Place | None = None,
+        turns: Turns | None = None,
     ) -> None:
         self.name, self.feed = selection.camera.name, feed
         self.selection = selection  # another thread may replace it; it is taken up at the next frame
+        self._turns = turns or Turns(1)
         self.recorder, self.sight = Recorder(site.store), Sight(time.monotonic(), site.health.patience)
         self.walk_test: WalkTest | None = None
         self.faults, self.frame_age = 0, 0.0
-        self.ages: Counter[float] = Counter()  # of analysed frames, by the next of `AGE_BOUNDS`
+        self.ages = dict.fromkeys(AGE_BOUNDS, 0)
         self.total_age = 0.0
         self._perception, self._tell, self._place = perception, tell, place
         # A place's alerts are told in the order in which they were made.
-        self._turn = place.lock if place else nullcontext()
+        self._order = place.lock if place else nullcontext()
         self._running: Selection | None = None
         self._pipeline = self._new_pipeline(selection)
         self._last: Observation | None = None
@@ -81,7 +95,7 @@ class LiveCamera:
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self, still_open: list[Incident]) -> None:
-        for incident in still_open:
+        for incident in (each for each in still_open if self.name in each.followed_by):
             self.recorder.open[incident.id] = replace(incident.alerts[-1], source=self.name)
             self._spots[incident.id] = incident.spots.get(self.name)
         self._thread.start()
@@ -93,13 +107,25 @@ class LiveCamera:
     def wait(self, seconds: float) -> None:
         self._thread.join(seconds)
 
-    @property
-    def is_running(self) -> bool:
-        return self._thread.is_alive()
+    def picture(self) -> bytes | None:
+        return self.recorder.picture() if self.has_frames else None
+
+    def set_walk_test(self, is_on: bool) -> None:
+        self.walk_test = WalkTest() if is_on else None
 
     @property
-    def analysed(self) -> int:
-        return self.ages.total()
+    def status(self) -> Status:
+        return Status(
+            self.problem,
+            self.has_frames,
+            self._thread.is_alive(),
+            self.feed.problem if self.feed.has_ended else None,
+            self._last.time if self._last else 0.0,
+            dict(self.ages),
+            self.total_age,
+            self.faults,
+            self._details(),
+        )
 
     def forget(self, incident_id: str) -> None:
         self._closed.put(incident_id)
@@ -117,21 +143,9 @@ class LiveCamera:
             return f"degraded: {self._past_limit}"
         return f"{flaw} ({self.feed.problem})" if flaw and self.feed.problem else flaw
 
-    def as_dict(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, Any]:
         latest = self.recorder.latest if self.has_frames else None
-        readings = latest[0].step.readings if latest else []
-        behaviours = [
-            {
-                "kind": kind,
-                "early": round(max((r.early for r in readings if r.kind == kind), default=0.0), 3),
-                "confirmed": round(max((r.confirmed for r in readings if r.kind == kind), default=0.0), 3),
-                "thresholds": thresholds,
-            }
-            for kind, thresholds in self.selection.thresholds.items()
-        ]
-        return {
-            "name": self.name,
-            "problem": self.problem,
+        return unseen_details(self.selection, self.problem, latest[0].step.readings if latest else ()) | {
             "ended": self.feed.has_ended,
             "size": self._last and self._last.size,
             "frames_per_second": round(self.sight.rate, 1) if latest else 0.0,
@@ -139,9 +153,6 @@ class LiveCamera:
             "frames_skipped": self.feed.skipped,
             "connections": self.feed.connections,
             "people": len(latest[0].step.observation.tracks) if latest else 0,
-            "privacy": self.selection.camera.privacy,
-            "behaviours": behaviours,
-            "zones": [zone.model_dump() for zone in self.selection.camera.zones],
             "walk_test": self.walk_test and self.walk_test.as_dict(),
         }
 
@@ -154,7 +165,7 @@ class LiveCamera:
                 log.exception("%s: analysis failed, and is starting again", self.name)
                 self.faults, self._running = self.faults + 1, None
                 self._stopped.wait(_AFTER_FAULT_SECONDS)
-        with self._turn:
+        with self._order:
             if self.feed.has_ended and not self._stopped.is_set() and (closing := self._pipeline.finish()):
                 self._report_unseen(closing)
         for take in self.recorder.takes():
@@ -171,18 +182,20 @@ class LiveCamera:
             if not arrival:
                 self._pass_time()
             elif not self._last or arrival.frame.time > self._last.time:
-                self._analyse(arrival, tracker)
+                with self._turns.take(tracker.is_urgent):
+                    self._turns.note_age(time.monotonic() - arrival.at)
+                    self._analyse(arrival, tracker)
 
     def _analyse(self, arrival: Arrival, tracker: Tracker) -> None:
         """Past a limit it does what it can: a smaller picture, or the nearest people."""
         frame = arrival.frame
-        if oversize := limits.oversize(*frame.image.shape[1::-1]):
+        if oversize := limits.oversize(*frame.size):
             frame = Frame(frame.time, frame.image[::4, ::4].copy())
-        size = frame.image.shape[1], frame.image.shape[0]
+        size = frame.size
         if self._running is not self.selection or not self._last or self._last.size != size:
             self._begin_again(Observation(frame.time, size, ()))
         frame = self._pipeline.masks.blank(frame)
-        seen = tracker.update(frame)
+        seen = tracker.update(frame, self._turns.is_overloaded)
         if overcrowded := limits.overcrowded(len(seen.tracks)):
             seen = replace(
                 seen, tracks=tuple(nlargest(limits.PEOPLE, seen.tracks, lambda t: boxes.area(t.xyxy)))
@@ -190,7 +203,7 @@ class LiveCamera:
         self._past_limit = oversize or overcrowded
         if view := self._pipeline.view:  # a live place's clock is that of the frames' arrival
             view.offset = arrival.at - frame.time + self.selection.camera.offset
-        with self._turn:
+        with self._order:
             self._analysed(arrival._replace(frame=frame), self._pipeline.step(seen))
 
     def _analysed(self, arrival: Arrival, step: Step) -> None:
@@ -202,7 +215,7 @@ class LiveCamera:
         self._report(step, utc)
         self.ages[next(bound for bound in AGE_BOUNDS if self.frame_age <= bound)] += 1
         self.total_age += self.frame_age
-        self.sight.note(arrival.frame.image, now, self._pipeline.masks.hidden)
+        self.sight.note(arrival.frame, now, self._pipeline.masks.hidden)
         if self.walk_test:
             self.walk_test.add(step.observation)
 
@@ -212,7 +225,7 @@ class LiveCamera:
             moment = self.feed.time_now() - _IDLE_SECONDS / 2
             if moment > self._last.time:
                 self._last = Observation(moment, self._last.size, (), has_picture=False)
-                with self._turn:
+                with self._order:
                     self._report_unseen(self._pipeline.step(self._last))
 
     def _begin_again(self, nobody: Observation) -> None:
@@ -224,7 +237,7 @@ class LiveCamera:
                 self._pipeline.resume(alert, self._spots.get(alert.id), nobody)
             else:
                 endings.append(interrupted(alert, nobody.time))
-        with self._turn:
+        with self._order:
             self._report_unseen(self._pipeline.shared(Step(nobody, alerts=endings)))
 
     def _new_pipeline(self, selection: Selection) -> Pipeline:
@@ -256,6 +269,31 @@ class LiveCamera:
                 self._tell(Moved(incident_id, self.name, spot))
         for take in self.recorder.takes(self._last.time) if self._last else ():
             self._tell(take)
+
+
+def unseen_details(
+    selection: Selection, problem: str | None, readings: Sequence[Reading] = ()
+) -> dict[str, Any]:
+    """A camera's details, with nothing yet known of its frames."""
+    behaviours = [
+        {
+            "kind": kind,
+            "early": round(max((r.early for r in readings if r.kind == kind), default=0.0), 3),
+            "confirmed": round(max((r.confirmed for r in readings if r.kind == kind), default=0.0), 3),
+            "thresholds": thresholds,
+        }
+        for kind, thresholds in selection.thresholds.items()
+    ]
+    return {
+        "name": selection.camera.name,
+        "problem": problem,
+        "privacy": selection.camera.privacy,
+        "behaviours": behaviours,
+        "zones": [zone.model_dump() for zone in selection.camera.zones],
+        "ended": False,
+        **dict.fromkeys(["size", "walk_test"]),
+        **dict.fromkeys(["frames_per_second", "frame_age", "frames_skipped", "connections", "people"], 0),
+    }
 
 
 def interrupted(alert: Alert, time: float) -> Alert:

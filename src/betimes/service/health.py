@@ -6,7 +6,7 @@ from collections import OrderedDict, deque
 import cv2
 import numpy as np
 
-from betimes.types import Image
+from betimes.types import Frame, Image
 
 LEAST_RATE = 5.0  # frames analysed a second
 _DEAD_SECONDS, _RATE_SECONDS, _LOOK_SECONDS = 3.0, 5.0, 0.5
@@ -28,7 +28,7 @@ class Sight:
         self._flaw: str | None = None
         self.rate = 0.0
 
-    def note(self, image: Image, now: float, hidden: Image | None = None) -> None:
+    def note(self, frame: Frame, now: float, hidden: Image | None = None) -> None:
         """`hidden` marks the pixels of privacy masks, at any size."""
         if now - self._frame_at > _DEAD_SECONDS:
             self._flowing_since = now
@@ -39,7 +39,7 @@ class Sight:
         self.rate = (len(self._frames) - 1) / max(now - self._frames[0], 1e-3)
         if now - self._looked_at >= _LOOK_SECONDS:
             self._looked_at = now
-            self._look(image, now, hidden)
+            self._look(frame.image, now, hidden)
 
     def has_frames(self, now: float) -> bool:
         return now - self._frame_at <= _DEAD_SECONDS

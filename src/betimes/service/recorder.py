@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from betimes.perception.stillness import Stillness
 from betimes.perception.storage import save_observations
 from betimes.report.drawing import NO_PIXELS, Annotator, as_jpeg
 from betimes.report.plots import curve_of
@@ -19,7 +20,7 @@ from betimes.site.settings import Camera
 from betimes.types import Alert, Frame, Image, Step
 from betimes.video.writer import ClipWriter
 
-_CLIP_SIDE, _CLIP_STEP = 640, 0.075
+_CLIP_SIDE, _CLIP_STEP, _STILL_CLIP_STEP = 640, 0.075, 0.9
 _CURVE_STEP = 0.06
 _LONGEST_START = 6.0  # seconds from early to confirmed that a clip makes room for
 
@@ -81,19 +82,27 @@ class Recorder:
         self._began_at: dict[str, float] = {}
         self._waiting: list[tuple[Alert, float]] = []  # with when each one's clip starts
         self.open: dict[str, Alert] = {}
-        self.latest: tuple[Moment, Image] | None = None
+        self.latest: tuple[Moment, Frame | None] | None = None
+        self._stillness, self._jpeg = Stillness(), (-np.inf, b"")
 
     def add(self, frame: Frame, step: Step, camera: Camera, utc: float | None = None) -> None:
         self.note(step.alerts)
         moment = Moment(replace(step, alerts=list(self.open.values())), utc, camera)
-        pixels = frame.image if camera.privacy == "picture" else NO_PIXELS
-        self.latest = moment, pixels
+        shown = frame if camera.privacy == "picture" else None
+        self.latest = moment, shown
         if frame.time - self._pictured_at >= _CLIP_STEP:
             self._pictured_at = frame.time
-            moment = moment._replace(jpeg=b"" if pixels is NO_PIXELS else as_jpeg(_small(pixels)))
+            moment = moment._replace(jpeg=self._jpeg_of(shown) if shown else b"")
         self._moments.append(moment)
         while frame.time - self._moments[0].time > self._before + _LONGEST_START + self._after:
             self._moments.popleft()
+
+    def _jpeg_of(self, frame: Frame) -> bytes:
+        """A still view is encoded, and held in memory, only once."""
+        if not self._stillness.holds(frame) or frame.time - self._jpeg[0] > _STILL_CLIP_STEP:
+            self._stillness.keep()
+            self._jpeg = frame.time, as_jpeg(_small(frame.image))
+        return self._jpeg[1]
 
     def note(self, alerts: list[Alert]) -> None:
         for alert in alerts:
@@ -112,7 +121,11 @@ class Recorder:
 
     def picture(self) -> bytes | None:
         """The newest frame, drawn on, as a JPEG."""
-        return as_jpeg(latest[0].drawn(latest[1])) if (latest := self.latest) else None
+        return (
+            as_jpeg(latest[0].drawn(latest[1].image if latest[1] else None))
+            if (latest := self.latest)
+            else None
+        )
 
     def takes(self, time: float = np.inf) -> list[Take]:
         """Those that are complete by this time, once each."""

@@ -11,12 +11,10 @@ from queue import Empty, SimpleQueue
 
 from filelock import FileLock, Timeout
 
-from betimes.behaviours.fusion import Place
-from betimes.behaviours.judge import needs_of
 from betimes.errors import BetimesError
-from betimes.perception.factory import Perception
 from betimes.service import retention
-from betimes.service.camera import LiveCamera, Moved, News, Raised, interrupted
+from betimes.service.camera import Moved, News, Raised, interrupted
+from betimes.service.crew import Crew, Post, local_crew
 from betimes.service.desk import Desk, Trouble
 from betimes.service.health import Patience
 from betimes.service.heartbeat import Heartbeat
@@ -24,10 +22,10 @@ from betimes.service.outbox import Outbox
 from betimes.service.outputs.discovery import CameraState
 from betimes.service.outputs.mqtt import Mqtt
 from betimes.service.recorder import Take
+from betimes.service.records import Incident
 from betimes.service.setup import Setup
 from betimes.service.store import Store
 from betimes.types import Alert
-from betimes.video.feed import Feed
 
 log = logging.getLogger(__name__)
 
@@ -36,16 +34,17 @@ _STOP_SECONDS, _DRAIN_SECONDS = 3.0, 10.0
 
 
 class Service:
-    def __init__(self, setup: Setup, announce: Callable[[Alert], object], watches: bool = True) -> None:
+    def __init__(
+        self, setup: Setup, announce: Callable[[Alert], object], watches: bool = True, crew: Crew = local_crew
+    ) -> None:
         """Whatever is wrong with the settings is raised here. Without `watches`, it only serves the store."""
         self.setup, site = setup, setup.site
-        cameras = [(setup.selection(c), Feed(setup.source(c))) for c in setup.cameras if watches]
+        posts = [Post(setup.selection(c), setup.source(c)) for c in setup.cameras if watches]
         senders = [(output, setup.sender(output)) for output in site.outputs if watches]
         address = setup.heartbeat() if watches else None
-        self._perception = Perception("pose")
-        if cameras:
-            needs = needs_of(selection for selection, _ in cameras)
-            self._perception = Perception.find(cameras[0][0].perception, needs=needs)
+        self._news: SimpleQueue[News | Callable[[], object]] = SimpleQueue()
+        watched = crew(posts, site, self._news.put, self._still_open) if posts else []
+        self.cameras = {camera.name: camera for camera in watched}
         self.store = Store(setup.store_folder)
         self._lock = FileLock(setup.store_folder / "watch.lock", timeout=0, thread_local=False)
         try:
@@ -57,14 +56,6 @@ class Service:
         self.desk = Desk(self.store, site.console.url, lambda alert: self._voice.submit(announce, alert))
         lasts = site.store.keep_days * retention.DAY_SECONDS
         self.desk.outboxes = [Outbox(*each, self.store, self.snapshot, lasts) for each in senders]
-        self._news: SimpleQueue[News | Callable[[], object]] = SimpleQueue()
-        places = {camera.place: Place(camera.place) for camera in setup.cameras if camera.place}
-        self.cameras = {
-            selection.camera.name: LiveCamera(
-                selection, self._perception, feed, site, self._news.put, places.get(selection.camera.place)
-            )
-            for selection, feed in cameras
-        }
         self._heartbeat = address and Heartbeat(
             address, site.health.heartbeat_every, lambda: self.is_detecting
         )
@@ -79,7 +70,9 @@ class Service:
         """Every camera's frames are being analysed, and none has a lasting trouble."""
         is_blind = any(trouble.camera for trouble in self.troubles.values())
         is_turning = time.monotonic() - self._ticked_at < _DRAIN_SECONDS
-        return is_turning and not is_blind and all(camera.has_frames for camera in self.cameras.values())
+        return (
+            is_turning and not is_blind and all(camera.status.has_frames for camera in self.cameras.values())
+        )
 
     def run(self) -> None:
         """Until `stop`, or until every source is a file that has ended."""
@@ -103,12 +96,14 @@ class Service:
             camera.forget(incident_id)
 
     def _any_camera_runs(self) -> bool:
-        return any(camera.is_running for camera in self.cameras.values())
+        return any(camera.status.is_running for camera in self.cameras.values())
+
+    def _still_open(self) -> list[Incident]:
+        return [incident for incident in self.desk.live_incidents() if incident.is_open]
 
     def _start(self) -> None:
         self.store.reserve_room()
-        self._perception.warm_up()
-        still_open = [incident for incident in self.desk.live_incidents() if incident.is_open]
+        still_open = self._still_open()
         for incident in still_open if self._watches else ():
             if self.cameras.keys().isdisjoint(incident.followed_by):
                 last = incident.alerts[-1]
@@ -119,8 +114,8 @@ class Service:
                     lambda *command: self._news.put(partial(self._obey, *command)), outbox.retry_now
                 )
             outbox.start()
-        for name, camera in self.cameras.items():
-            camera.start([incident for incident in still_open if name in incident.followed_by])
+        for camera in self.cameras.values():
+            camera.start(still_open)
         if self._heartbeat:
             self._heartbeat.start()
 
@@ -180,7 +175,9 @@ class Service:
             self._do(self._take_up_lessons)
 
     def _check_health(self, now: float) -> None:
-        parts = [Trouble(f"Camera {c.name}", c.problem or "", camera=c.name) for c in self.cameras.values()]
+        parts = [
+            Trouble(f"Camera {c.name}", c.status.problem or "", camera=c.name) for c in self.cameras.values()
+        ]
         parts += [
             Trouble(f"Output {o.output.name}", o.problem or "", output=o.output.name)
             for o in self.desk.outboxes
@@ -218,7 +215,7 @@ class Service:
                                 for kind in camera.selection.kinds
                                 if output.covers(name, kind)
                             },
-                            camera.has_frames,
+                            camera.status.has_frames,
                             blind.get(name),
                         )
                         for name, camera in self.cameras.items()

@@ -8,7 +8,7 @@ import tomlkit
 
 from betimes.errors import BetimesError
 from betimes.files import write_text
-from betimes.service.camera import LiveCamera
+from betimes.service.crew import Watched
 from betimes.service.setup import Setup
 from betimes.site.fields import plain_name
 from betimes.site.settings import Camera, Zone
@@ -16,12 +16,12 @@ from betimes.site.settings import Camera, Zone
 _editing = threading.Lock()
 
 
-def add_zone(setup: Setup, camera: LiveCamera, zone: Zone) -> None:
+def add_zone(setup: Setup, camera: Watched, zone: Zone) -> None:
     points = [[round(x, 3), round(y, 3)] for x, y in zone.points]
     _edit(setup, camera, lambda zones: [*zones, {"name": zone.name, "kind": zone.kind, "points": points}])
 
 
-def remove_zone(setup: Setup, camera: LiveCamera, name: str) -> None:
+def remove_zone(setup: Setup, camera: Watched, name: str) -> None:
     if not any(zone.name == plain_name(name) for zone in camera.selection.camera.zones):
         raise BetimesError(f"there is no zone named {name!r}")
     _edit(
@@ -31,7 +31,7 @@ def remove_zone(setup: Setup, camera: LiveCamera, name: str) -> None:
     )
 
 
-def _edit(setup: Setup, camera: LiveCamera, change: Callable[[list[Any]], list[Any]]) -> None:
+def _edit(setup: Setup, camera: Watched, change: Callable[[list[Any]], list[Any]]) -> None:
     with _editing:
         setup.checked(text := setup.settings_text())  # it may have been edited since the start
         document = tomlkit.parse(text)

@@ -45,6 +45,9 @@ class Source(Protocol):
     def packets(self) -> Iterator[Packet]:
         """One connection. It raises `InputError`, with a cause that is fit to show."""
 
+    def resume_at(self, seconds: float) -> None:
+        """After a restart, a file goes on from where it had got to."""
+
 
 def open_source(text: str, folder: Path, username: str = "", password: str = "") -> Source:
     source = expanded(text).strip()
@@ -79,6 +82,9 @@ class _Stream:
 
     def __str__(self) -> str:
         return self._shown
+
+    def resume_at(self, seconds: float) -> None:
+        """A camera has only the present."""
 
     def packets(self) -> Iterator[Packet]:
         try:
@@ -135,15 +141,19 @@ class _Playback:
 
     def __init__(self, file: Path) -> None:
         with VideoFile(file):
-            self._file = file
+            self._file, self._start = file.absolute(), 0.0
+        self._shown = str(file)
 
     def __str__(self) -> str:
-        return str(self._file)
+        return self._shown
+
+    def resume_at(self, seconds: float) -> None:
+        self._start = seconds
 
     def packets(self) -> Iterator[Packet]:
         pace = _Pace(longest_wait=float("inf"))
         with VideoFile(self._file) as video:
-            for frame in video:
+            for frame in (each for each in video if each.time >= self._start):
                 pace.wait_for(frame.time)
                 yield Packet(True, [Picture(frame.time, frame.pixels)].copy)
 

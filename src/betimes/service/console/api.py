@@ -10,11 +10,10 @@ from fastapi import Query as Parameter
 from fastapi.responses import FileResponse, StreamingResponse
 
 from betimes.service import zones
-from betimes.service.camera import LiveCamera
+from betimes.service.crew import Watched
 from betimes.service.desk import EVERY_CAMERA, trial_message
 from betimes.service.export import export
 from betimes.service.records import CLIP, Incident, Query, Status
-from betimes.service.walk import WalkTest
 from betimes.service.watch import Service
 from betimes.site.settings import Zone
 from betimes.types import iso_time
@@ -45,7 +44,7 @@ def site_routes(service: Service) -> APIRouter:
     def status() -> Json:
         """Each camera's health, memberships and zones; each output's health; what is open or snoozed."""
         return {
-            "cameras": [camera.as_dict() for camera in service.cameras.values()],
+            "cameras": [camera.status.details for camera in service.cameras.values()],
             "outputs": [
                 {
                     "name": o.output.name,
@@ -89,26 +88,25 @@ def camera_routes(service: Service) -> APIRouter:
     @routes.get("/picture", response_class=Response)
     def picture(camera: str) -> Response:
         """The newest frame, with skeletons and zones, as a JPEG."""
-        live = _camera(service, camera)
-        return _jpeg(live.recorder.picture() if live.has_frames else None)
+        return _jpeg(_camera(service, camera).picture())
 
     @routes.post("/zones")
     def add_zone(camera: str, zone: Zone) -> Json:
         """Add a zone, at once and to the settings file."""
         zones.add_zone(service.setup, live := _camera(service, camera), zone)
-        return live.as_dict()
+        return live.status.details
 
     @routes.delete("/zones")
     def remove_zone(camera: str, name: str) -> Json:
         zones.remove_zone(service.setup, live := _camera(service, camera), name)
-        return live.as_dict()
+        return live.status.details
 
     @routes.put("/walk-test")
     def walk_test(camera: str, on: Switch) -> Json:
         """Start one afresh, or end it. Its map is in the camera's status."""
         live = _camera(service, camera)
-        live.walk_test = WalkTest() if on else None
-        return live.as_dict()
+        live.set_walk_test(on)
+        return live.status.details
 
     return routes
 
@@ -185,7 +183,7 @@ def incident_routes(service: Service) -> APIRouter:
     return routes
 
 
-def _camera(service: Service, name: str) -> LiveCamera:
+def _camera(service: Service, name: str) -> Watched:
     if name not in service.cameras:
         raise HTTPException(404, "no such camera")
     return service.cameras[name]

@@ -15,9 +15,14 @@ from betimes.service.watch import Service
 _Family = tuple[type[CounterMetricFamily | GaugeMetricFamily], str, str, Callable[[Any], float]]
 _OF_CAMERAS: list[_Family] = [
     (GaugeMetricFamily, "camera_up", "1 while it sees well", lambda c: c.has_frames and not c.problem),
-    (CounterMetricFamily, "frames_analysed", "Frames analysed", lambda c: c.analysed),
-    (CounterMetricFamily, "frames_skipped", "Frames skipped to keep up", lambda c: c.feed.skipped),
-    (CounterMetricFamily, "camera_connections", "Connections made", lambda c: c.feed.connections),
+    (CounterMetricFamily, "frames_analysed", "Frames analysed", lambda c: sum(c.ages.values())),
+    (
+        CounterMetricFamily,
+        "frames_skipped",
+        "Frames skipped to keep up",
+        lambda c: c.details["frames_skipped"],
+    ),
+    (CounterMetricFamily, "camera_connections", "Connections made", lambda c: c.details["connections"]),
     (CounterMetricFamily, "camera_faults", "Times that analysis failed", lambda c: c.faults),
 ]
 _OF_OUTPUTS: list[_Family] = [
@@ -40,7 +45,10 @@ class _Collector(Collector):
         self._service = service
 
     def collect(self) -> Iterator[Metric]:
-        cameras, desk = self._service.cameras, self._service.desk
+        cameras, desk = (
+            {name: each.status for name, each in self._service.cameras.items()},
+            self._service.desk,
+        )
         yield from _each("camera", cameras, _OF_CAMERAS)
         yield from _each("output", {outbox.output.name: outbox for outbox in desk.outboxes}, _OF_OUTPUTS)
         ages = HistogramMetricFamily(

@@ -1,0 +1,117 @@
+"""Many RTSP cameras on few cores: python benchmarks/many.py DATA CAMERAS BUSY CORES [SECONDS]
+
+Each is 640 x 360 at 15 frames a second. On the busy ones, different Le2i falls play forwards and backwards; the
+rest show an empty room. They are encoded beforehand, so that sending them takes little from the same cores.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import threading
+import time
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import psutil
+from cost import empty_room
+from rig import Rig, images_of
+
+from betimes.learning.labels import load_labels
+
+RATE, SIZE = 15, (640, 360)
+
+
+def encode(images: list, file: Path) -> float:
+    """Returns its length."""
+    with av.open(str(file), "w") as container:
+        stream = container.add_stream("libx264", RATE, options={"preset": "veryfast", "bf": "0", "g": "30"})
+        stream.width, stream.height = SIZE
+        for image in images:
+            width = round(image.shape[1] * SIZE[1] / image.shape[0])
+            left, right = (SIZE[0] - width) // 2, (SIZE[0] - width + 1) // 2
+            whole = cv2.copyMakeBorder(
+                cv2.resize(image, (width, SIZE[1])), 0, 0, left, right, cv2.BORDER_CONSTANT
+            )
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(whole, format="bgr24")))
+        container.mux(stream.encode())
+    return len(images) / RATE
+
+
+def send(file: Path, url: str, began: float, stopped: threading.Event) -> None:
+    with av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as out:
+        stream, numbers = None, count()
+        while not stopped.is_set():
+            with av.open(str(file)) as clip:
+                stream = stream or out.add_stream_from_template(clip.streams.video[0])
+                for packet in (packet for packet in clip.demux(video=0) if packet.size):
+                    seconds = next(numbers) / RATE
+                    if stopped.wait(max(began + seconds - time.time(), 0)):
+                        return
+                    packet.pts = packet.dts = round(seconds / packet.time_base)
+                    packet.stream = stream
+                    out.mux(packet)
+
+
+def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: float = 60) -> dict[str, object]:
+    clips = [clip for clip in load_labels(data / "falls") if clip.group == "le2i" and clip.events][1::2]
+    files, falls = [rig.folder / "empty.mp4"] * cameras, {}
+    encode((empty_room(data) + empty_room(data)[::-1]) * 3, files[0])
+    for number, clip in enumerate(clips[:busy]):
+        images = images_of(clip.path)
+        images = [images[int(at)] for at in np.arange(0, len(images), 25 / RATE)]
+        files[number] = rig.folder / f"{number}.mp4"
+        there_and_back = images + images[-1:] * 2 * RATE + images[::-1]
+        falls[f"c{number}"] = encode(there_and_back, files[number]), clip.events[0].span[0]
+    server, broker = rig.mediamtx(), rig.mosquitto()
+    subscriber, stopped, began = rig.subscriber(broker), threading.Event(), time.time()
+    settings = f'[[outputs]]\ntype = "mqtt"\nurl = "mqtt://127.0.0.1:{broker.port}"\n'
+    for number, file in enumerate(files):
+        url = f"rtsp://127.0.0.1:{server.port}/c{number}"
+        sender = threading.Thread(target=send, args=(file, url, began, stopped))
+        sender.start()
+        rig.callback(sender.join)
+        settings += f'[[cameras]]\nname = "c{number}"\nsource = "{url}"\n'
+    rig.callback(stopped.set)
+    every_core = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(every_core)[:cores])  # the service inherits it
+    watcher = rig.watch(rig.settings(settings))
+    os.sched_setaffinity(0, every_core)
+    watcher.wait_until_watching()
+    time.sleep(5)
+
+    process, start, before = psutil.Process(watcher.process.pid), time.time(), watcher.samples()
+    process.cpu_percent()
+    megabytes = max(time.sleep(1) or process.memory_info().rss / 1e6 for _ in range(round(seconds)))
+    used, counts, end = process.cpu_percent() / 100, watcher.samples() - before, time.time()
+    events = [e for stage in ("early", "confirmed") for e in subscriber.events(stage) if e.at > start]
+    late = [event.at - datetime.fromisoformat(event.json["utc"]).timestamp() for event in events]
+    confirmed = [(e.json["source"], e.at) for e in subscriber.events("confirmed") if e.json["kind"] == "fall"]
+    played = [
+        (name, moment)
+        for name, (length, onset) in falls.items()
+        for moment in np.arange(began + onset, end - 6, length)
+        if moment > start
+    ]
+    analysed, skipped = counts["frames_analysed_total", None], counts["frames_skipped_total", None]
+    return {
+        "cores_used": round(used, 2),
+        "megabytes": round(megabytes),
+        "alerts": len(late),
+        "latest_alert_seconds": round(max(late, default=0), 3),
+        "share_skipped": round(skipped / (analysed + skipped), 3),
+        "share_under_1_s_old": round(counts["frame_age_seconds_bucket", "1.0"] / analysed, 4),
+        "falls": len(played),
+        "falls_confirmed": sum(
+            any(n == name and 0 < at - t < 6 for n, at in confirmed) for name, t in played
+        ),
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as made:
+        print(json.dumps(main(made, Path(sys.argv[1]), *map(int, sys.argv[2:]))))

@@ -1,0 +1,52 @@
+"""Each stage's share of a scan's CPU time, after start-up: python benchmarks/stages.py VIDEO..."""
+
+import json
+import sys
+import time
+from collections import Counter
+
+from betimes.choices import Choices
+from betimes.perception.detectors import ObjectDetector
+from betimes.perception.motion import MotionSensor
+from betimes.perception.observer import Observer
+from betimes.perception.pose import PoseEstimator
+from betimes.pipeline import Pipeline
+from betimes.scanning import Recording, Scan
+
+STAGES = {
+    "pose": (PoseEstimator, "__call__"),
+    "detector": (ObjectDetector, "_proposals"),
+    "motion": (MotionSensor, "update"),
+    "rest of perception": (Observer, "update"),
+    "cues, BK and rules": (Pipeline, "step"),
+}
+spent: Counter[str] = Counter()
+
+
+def timed(stage: str, function):
+    """Less the stages inside it."""
+
+    def run(*arguments):
+        began = time.thread_time() - spent.total()
+        result = function(*arguments)
+        spent[stage] += time.thread_time() - spent.total() - began
+        return result
+
+    return run
+
+
+def scan(videos: list[str]) -> None:
+    for video in videos:
+        for _ in Scan(video, choices.selection(video), perception, Recording()):
+            pass
+
+
+if __name__ == "__main__":
+    choices = Choices()
+    perception = choices.perception_for(sys.argv[1:])
+    perception.new_tracker()
+    perception.warm_up()
+    for name, (owner, method) in STAGES.items():
+        setattr(owner, method, timed(name, getattr(owner, method)))
+    timed("decoding", scan)(sys.argv[1:])
+    print(json.dumps({name: round(seconds / spent.total(), 3) for name, seconds in spent.most_common()}))

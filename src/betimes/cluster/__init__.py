@@ -1,0 +1,1 @@
+"""Run on many machines, through Ray. One machine needs none of this."""

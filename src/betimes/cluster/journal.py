@@ -1,0 +1,41 @@
+"""The finished parts of a long scan, kept until all of it has been told."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from betimes.files import write_text
+from betimes.perception.weights import cache_folder
+from betimes.types import Alert
+
+_ALERTS = TypeAdapter(list[Alert])
+
+
+class Journal:
+    def __init__(self, settings: object) -> None:
+        """Only a scan whose `settings` read the same can take it up."""
+        self._folder = cache_folder() / "scans" / _mark(settings)
+
+    def recall(self, names: Iterable[str]) -> list[Alert] | None:
+        try:
+            return _ALERTS.validate_json(self._file(names).read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def keep(self, names: Iterable[str], alerts: list[Alert]) -> None:
+        write_text(self._file(names), _ALERTS.dump_json(alerts).decode())
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _file(self, names: Iterable[str]) -> Path:
+        """A recording that has changed since is another one."""
+        states = [(name, (stat := Path(name).stat()).st_size, stat.st_mtime_ns) for name in names]
+        return self._folder / f"{_mark(states)}.json"
+
+
+def _mark(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]

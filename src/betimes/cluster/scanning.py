@@ -1,0 +1,63 @@
+"""Spread an archive over a cluster. Every node reads the files itself, and only alerts come back."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from betimes.choices import Choices, perception_for
+from betimes.cluster.journal import Journal
+from betimes.errors import BetimesError, InputError
+from betimes.scanning import Finding, Group, Recording, findings, scan_together
+from betimes.types import Alert
+
+_RETRIES = 3  # a file that kills every worker must not be tried for ever
+_TASKS_A_CORE = 4
+
+
+def scan_on_cluster(groups: Sequence[Group], choices: Choices, recording: Recording) -> Iterator[Finding]:
+    """In the order of one process. A group's alerts count only once all of it is done, so none is doubled."""
+    names = [list(group) for group in groups]
+    journal = Journal((version("betimes"), str(Path.cwd()), choices.mark, recording))
+    done: dict[int, list[Finding]] = {}
+    for at, own in enumerate(names):
+        if (alerts := journal.recall(own)) is not None:
+            done[at] = [Finding(a.source, a.time, a) for a in alerts] + [Finding(name, 0.0) for name in own]
+    waiting = [at for at in reversed(range(len(groups))) if at not in done]
+    running: dict[Any, int] = {}
+    scan = ray.remote(_scan).options(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")
+    for wanted in range(len(groups)):
+        while wanted not in done:
+            while waiting and len(running) < _TASKS_A_CORE * max(ray.cluster_resources().get("CPU", 0), 1):
+                at = waiting.pop()
+                running[scan.remote(str(Path.cwd()), groups[at], choices.use_detector, recording)] = at
+            for task in ray.wait(list(running))[0]:
+                found = done[at := running.pop(task)] = _result(task, names[at])
+                if not any(isinstance(each.news, InputError) for each in found):
+                    journal.keep(names[at], [each.news for each in found if isinstance(each.news, Alert)])
+        yield from done.pop(wanted)
+    journal.close()
+
+
+def _result(task: Any, names: list[str]) -> list[Finding]:
+    try:
+        return ray.get(task)
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, BetimesError):
+            raise BetimesError(*(f"on a node: {line}" for line in error.cause.args)) from None
+        raise
+    except ray.exceptions.RayError as error:
+        cause = f"every worker that tried it was lost ({type(error).__name__})"
+        return [Finding(name, 0.0, InputError(f"{name}: {cause}")) for name in names]
+
+
+def _scan(folder: str, group: Group, use_detector: bool, recording: Recording) -> list[Finding]:
+    if not Path(folder).is_dir():
+        raise BetimesError(f"{folder} is missing; every node must see the recordings at the same path")
+    os.chdir(folder)
+    found = list(findings(scan_together(group, perception_for(group, use_detector), recording)))
+    # Of its progress, only that each file was read.
+    return [each for each in found if each.news] + list({e.name: e for e in found if not e.news}.values())

@@ -1,0 +1,181 @@
+"""Run each place's cameras as one actor, and start it again elsewhere when its worker dies.
+
+The store, the outputs and the console stay with the service. It gets alerts and their evidence alone.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import ray
+
+from betimes.behaviours.judge import Selection
+from betimes.errors import BetimesError
+from betimes.service.camera import AGE_BOUNDS, News, Status, unseen_details
+from betimes.service.crew import Post, Tell, Watched, local_crew
+from betimes.service.records import Incident
+from betimes.site.settings import Site
+
+log = logging.getLogger(__name__)
+
+_CORES_A_CAMERA = 0.1
+_POLL_SECONDS, _SILENT_SECONDS, _RETRY_SECONDS = 0.5, 10.0, 1.0
+
+
+def remote_crew(
+    posts: Sequence[Post], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
+) -> list[Watched]:
+    places: dict[tuple[str, str], list[Post]] = {}
+    for post in posts:
+        camera = post.selection.camera
+        places.setdefault((camera.place, "" if camera.place else camera.name), []).append(post)
+    return [
+        camera for own in places.values() for camera in _Link(own, site, tell, still_open).cameras.values()
+    ]
+
+
+class _Outpost:
+    """The actor."""
+
+    def start(self, posts: list[Post], site: Site, still_open: list[Incident]) -> None:
+        self._news: SimpleQueue[News] = SimpleQueue()
+        self._cameras = {camera.name: camera for camera in local_crew(posts, site, self._news.put)}
+        for camera in self._cameras.values():
+            camera.start(still_open)
+
+    def poll(self) -> tuple[list[News], dict[str, Status]]:
+        """It returns as soon as there is news."""
+        news = []
+        with suppress(Empty):
+            news.append(self._news.get(timeout=_POLL_SECONDS))
+        # Before the rest of the news, so that a camera that has stopped has nothing more to tell.
+        statuses = {name: camera.status for name, camera in self._cameras.items()}
+        while not self._news.empty():
+            news.append(self._news.get())
+        return news, statuses
+
+    def call(self, name: str, method: str, *arguments: object) -> tuple[object, Status]:
+        return getattr(camera := self._cameras[name], method)(*arguments), camera.status
+
+
+class _Link:
+    """The service's end of one actor."""
+
+    def __init__(
+        self, posts: list[Post], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
+    ) -> None:
+        self.cameras = {post.selection.camera.name: _RemoteCamera(post, self) for post in posts}
+        self._site, self._tell, self._still_open = site, tell, still_open
+        self._actor: Any = None
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self.is_stopped = False
+
+    def start(self) -> None:
+        if not self._thread.ident:
+            self._thread.start()
+
+    def call(self, camera: "_RemoteCamera", method: str, *arguments: object) -> Any:
+        """None while there is no actor. The next one starts from the present settings and incidents."""
+        with suppress(ray.exceptions.RayError):
+            if actor := self._actor:
+                asked = actor.call.remote(camera.name, method, *arguments)
+                result, status = ray.get(asked, timeout=_SILENT_SECONDS)
+                camera.status = camera.status._replace(details=status.details)
+                return result
+        return None
+
+    def send(self, camera: "_RemoteCamera", method: str, *arguments: object) -> None:
+        """Without waiting, so that a silent node holds up no other camera's alert."""
+        if actor := self._actor:
+            actor.call.remote(camera.name, method, *arguments)
+
+    def _run(self) -> None:
+        while not self.is_stopped and any(camera.status.is_running for camera in self.cameras.values()):
+            wanted = min(_CORES_A_CAMERA * len(self.cameras), 1.0)
+            options = {"num_cpus": wanted, "max_concurrency": 4, "scheduling_strategy": "SPREAD"}
+            actor: Any = ray.remote(_Outpost).options(**options).remote()
+            try:
+                self._follow(actor)
+            except ray.exceptions.RayError as error:
+                cause = getattr(error, "cause", None)
+                problem = str(cause) if isinstance(cause, BetimesError) else "its worker was lost"
+                log.warning("%s: %s; starting again.", ", ".join(self.cameras), problem)
+                for camera in self.cameras.values():
+                    camera.lose(problem)
+                time.sleep(_RETRY_SECONDS)
+            finally:
+                self._actor = None
+                ray.kill(actor)  # one that is merely cut off must not go on beside the next
+        for camera in self.cameras.values():
+            camera.status = camera.status._replace(is_running=False)
+
+    def _follow(self, actor: Any) -> None:
+        ray.get(actor.__ray_ready__.remote())
+        incidents: Future[list[Incident]] = Future()
+        self._tell(lambda: incidents.set_result(self._still_open()))  # once all earlier news has been handled
+        posts = [camera.post() for camera in self.cameras.values()]
+        ray.get(actor.start.remote(posts, self._site, incidents.result()))
+        self._actor = actor
+        for camera, post in zip(self.cameras.values(), posts, strict=True):
+            camera.catch_up(post, incidents.result(), self._still_open())
+        while any(camera.status.is_running for camera in self.cameras.values()):
+            news, statuses = ray.get(actor.poll.remote(), timeout=_SILENT_SECONDS)
+            for each in news:
+                self._tell(each)
+            for name, status in statuses.items():
+                self.cameras[name].status = status
+
+
+class _RemoteCamera:
+    def __init__(self, post: Post, link: _Link) -> None:
+        self.name, self._link = post.selection.camera.name, link
+        self._selection, self._source = post
+        self.status = Status(None, False, True, None, 0.0, dict.fromkeys(AGE_BOUNDS, 0), 0.0, 0, {})
+        self.lose("waiting for a node")
+
+    @property
+    def selection(self) -> Selection:
+        return self._selection
+
+    @selection.setter
+    def selection(self, selection: Selection) -> None:
+        self._selection = selection
+        self._link.call(self, "__setattr__", "selection", selection)
+
+    def post(self) -> Post:
+        self._source.resume_at(self.status.reached)
+        return Post(self._selection, self._source)
+
+    def catch_up(self, post: Post, then_open: list[Incident], now_open: list[Incident]) -> None:
+        """With what people did while its actor was starting."""
+        if post.selection is not self._selection:
+            self.selection = self._selection
+        for closed in {each.id for each in then_open} - {each.id for each in now_open}:
+            self.forget(closed)
+        if self._link.is_stopped:
+            self.stop()
+
+    def lose(self, problem: str) -> None:
+        details = unseen_details(self._selection, problem)
+        self.status = self.status._replace(problem=problem, has_frames=False, details=details)
+
+    def start(self, still_open: list[Incident]) -> None:
+        self._link.start()
+
+    def stop(self) -> None:
+        self._link.is_stopped = True
+        self._link.send(self, "stop")
+
+    def forget(self, incident_id: str) -> None:
+        self._link.send(self, "forget", incident_id)
+
+    def picture(self) -> bytes | None:
+        return self._link.call(self, "picture")
+
+    def set_walk_test(self, is_on: bool) -> None:
+        self._link.call(self, "set_walk_test", is_on)

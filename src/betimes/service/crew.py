@@ -1,0 +1,65 @@
+"""What the service asks of a watched camera, and how it makes those of this process."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from betimes.behaviours.fusion import Place
+from betimes.behaviours.judge import Selection, needs_of
+from betimes.cores import cores
+from betimes.perception.factory import Perception
+from betimes.service.camera import LiveCamera, News, Status
+from betimes.service.records import Incident
+from betimes.service.turns import Turns
+from betimes.site.settings import Site
+from betimes.video.feed import Feed
+from betimes.video.sources import Source
+
+
+class Post(NamedTuple):
+    """One camera to be watched."""
+
+    selection: Selection
+    source: Source
+
+
+class Watched(Protocol):
+    name: str
+    selection: Selection  # it may be replaced at any time
+
+    @property
+    def status(self) -> Status: ...
+
+    def start(self, still_open: list[Incident]) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def forget(self, incident_id: str) -> None: ...
+
+    def picture(self) -> bytes | None: ...
+
+    def set_walk_test(self, is_on: bool) -> None: ...
+
+
+class Tell(Protocol):
+    def __call__(self, news: News | Callable[[], object], /) -> None:
+        """It is handled, or called, in the service's own thread and in order."""
+
+
+Crew = Callable[[Sequence[Post], Site, Tell, Callable[[], list[Incident]]], Sequence[Watched]]
+
+
+def local_crew(
+    posts: Sequence[Post], site: Site, tell: Callable[[News], None], *_: object
+) -> list[LiveCamera]:
+    """They share one compiled copy of each network."""
+    needs = needs_of(post.selection for post in posts)
+    perception = Perception.find(posts[0].selection.perception, needs=needs).shared_by(len(posts))
+    perception.warm_up()
+    places, turns = (
+        {name: Place(name) for post in posts if (name := post.selection.camera.place)},
+        Turns(cores()),
+    )
+    return [
+        LiveCamera(selection, perception, Feed(source), site, tell, places.get(selection.camera.place), turns)
+        for selection, source in posts
+    ]
