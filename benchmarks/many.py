@@ -1,7 +1,7 @@
 """Many RTSP cameras on few cores: python benchmarks/many.py DATA CAMERAS BUSY CORES [SECONDS]
 
-Each is 640 x 360 at 15 frames a second. On the busy ones, different Le2i falls play forwards and backwards; the
-rest show an empty room. They are encoded beforehand, so that sending them takes little from the same cores.
+Each is 640 x 360 at 15 frames a second. On the busy ones, different Le2i falls play forwards and backwards,
+and the rest show an empty room. They are encoded beforehand, so that sending them takes little of the cores.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""A real Ray cluster, where nothing beyond loopback can be reached: a head, and two nodes that do the work."""
+"""A real Ray cluster, where nothing beyond loopback can be reached: a head, and two working nodes."""
 
 import json
 import os

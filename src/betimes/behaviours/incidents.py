@@ -9,6 +9,7 @@ from betimes.cues.stream import FORGET_SECONDS, SCENE, Subject
 from betimes.types import Alert, Observation, Spot, Stage
 
 _PATIENCE_SECONDS = 3.0  # from the last sign that it has begun, until it is withdrawn
+_EXTRA_PATIENCE = 1.0
 _UNSEEN: Subject = -2  # whoever an incident concerned, before track ids began again
 _REARM_SECONDS = 0.3
 _LOST_SECONDS = 0.5
@@ -249,7 +250,7 @@ class Incidents:
         if watch.confirmed.fires(time) if in_view else watch.confirmed.is_above:
             if in_view or time - watch.seen_at >= _LOST_SECONDS:
                 yield self._confirm(incident, time, watch.evidence.confirmed)
-        elif time - incident.begun_at > _PATIENCE_SECONDS and not watch.confirmed.is_above:
+        elif time - incident.begun_at > _patience(watch.confirmed) and not watch.confirmed.is_above:
             yield self._withdraw(incident, time)
 
     def _confirm(self, incident: _Incident, time: float, degree: Degree, at_end: bool = False) -> Alert:
@@ -278,6 +279,11 @@ class Incidents:
         return Alert(
             incident.id, self.source, self.kind, stage, time, tracks, membership, why, reason, at_end
         )
+
+
+def _patience(confirmed: _Gate) -> float:
+    """Someone who rolls about before they lie still is given longer."""
+    return _PATIENCE_SECONDS + _EXTRA_PATIENCE * (confirmed.membership > confirmed.trigger.threshold / 2)
 
 
 def _spot_of(subject: Subject, observation: Observation) -> Spot | None:

@@ -195,8 +195,14 @@ def _stronger(first: dict[Subject, Evidence], second: dict[Subject, Evidence]) -
     """Several tables and a rule may speak of one kind."""
     if not first or not second:
         return first or second
-    both = {
-        subject: max(first[subject], second[subject], key=Evidence.strength)
-        for subject in first.keys() & second.keys()
-    }
+    both = {subject: _joined(first[subject], second[subject]) for subject in first.keys() & second.keys()}
     return first | second | both
+
+
+def _joined(*both: Evidence) -> Evidence:
+    """Stage by stage, or one's clear start would hide the other's confirmation."""
+    early, confirmed = (
+        max(stage, key=lambda degree: degree.membership)
+        for stage in zip(*(each[:2] for each in both), strict=True)
+    )
+    return Evidence(early, confirmed, max(both, key=Evidence.strength).others)

@@ -30,11 +30,10 @@ def run_watch(setup: Setup, port: int | None, as_json: bool, cluster: str | None
         crew = remote_crew
     service = Service(setup, _print_json if as_json else _print_words, crew=crew)
     for name, camera in service.cameras.items():
+        source = setup.source(camera.selection.camera)
         outputs = [_described(output) for output in setup.site.outputs if output.covers(name)]
         privacy = ", as skeletons only" * (camera.selection.camera.privacy == "skeleton")
-        notice(
-            f"{name} ({setup.source(camera.selection.camera)}): watching for {', '.join(camera.selection.kinds)}{privacy}"
-        )
+        notice(f"{name} ({source}): watching for {', '.join(camera.selection.kinds)}{privacy}")
         notice(f"  outputs: {'; '.join(outputs) or 'none, so alerts show only here and in the console'}")
     if lesson := setup.lessons.newest():
         notice(f"Falls are judged with what was learned here: {lesson}")

@@ -75,7 +75,7 @@ class FallenSearch:
         there = [
             p for p in shown if boxes.share_inside(p.xyxy, reach) > 0.6 or boxes.iou(p.xyxy, reach) > 0.35
         ]
-        owners = [person for person in there if not (_is_whole(person, blobs) and person.is_upright)]
+        owners = [person for person in there if not (person.is_whole(blobs) and person.is_upright)]
         if not owners and (
             skeleton.next_crop.is_upright or any(boxes.iou(p.xyxy, reach) > 0.35 for p in there)
         ):
@@ -89,7 +89,7 @@ class FallenSearch:
         person.take_skeleton(skeleton)
         person.vouch_for()
         for piece in owners:
-            if piece is not owner and not _is_whole(piece, blobs):
+            if piece is not owner and not piece.is_whole(blobs):
                 piece.drop()
         return None if owner else person
 
@@ -112,16 +112,9 @@ class FallenSearch:
 
 def _doubts(shown: list[Person], blobs: list[Floats], least_side: float) -> list[Floats]:
     """Large shapes, and tracks, that no whole skeleton accounts for."""
-    whole = [person.xyxy for person in shown if _is_whole(person, blobs)]
+    whole = [person.xyxy for person in shown if person.is_whole(blobs)]
     shapes = [blob for blob in blobs if all(boxes.share_inside(xyxy, blob) < 0.3 for xyxy in whole)]
-    partial = [person.xyxy for person in shown if not _is_whole(person, blobs)]
+    partial = [person.xyxy for person in shown if not person.is_whole(blobs)]
     return [xyxy for xyxy in shapes if boxes.longer_side(xyxy) > 2 * least_side] + [
         xyxy for xyxy in partial if boxes.longer_side(xyxy) > least_side
     ]
-
-
-def _is_whole(person: Person, blobs: list[Floats]) -> bool:
-    """It has a skeleton, which is not on just one end of a much larger shape."""
-    holders = (blob for blob in blobs if boxes.share_inside(person.xyxy, boxes.grown(blob, 0.1)) > 0.7)
-    is_part = any(boxes.longer_side(person.xyxy) < 0.62 * boxes.longer_side(blob) for blob in holders)
-    return person.skeleton is not None and not is_part

@@ -157,9 +157,15 @@ class Person:
             and self.detected_at == self._time
             and motion.foreground_share(self.xyxy) >= 0.15
         )
-        return self._surely_detected or (
-            self._travelled >= _EARNING_DISTANCE and stands_out and self._sightings >= 3
-        )
+        # Someone who falls straight toward the camera hardly travels, so the detector's word counts for part.
+        distance = _EARNING_DISTANCE / (3 if self.skeleton and self.vouched_at > self.born_at else 1)
+        return self._surely_detected or (self._travelled >= distance and stands_out and self._sightings >= 3)
+
+    def is_whole(self, blobs: Sequence[Floats]) -> bool:
+        """They have a skeleton, which is not on just one end of a much larger shape."""
+        holders = (blob for blob in blobs if boxes.share_inside(self.xyxy, boxes.grown(blob, 0.1)) > 0.7)
+        is_part = any(boxes.longer_side(self.xyxy) < 0.62 * boxes.longer_side(blob) for blob in holders)
+        return self.skeleton is not None and not is_part
 
     @property
     def _travelled(self) -> float:

@@ -35,7 +35,7 @@ class Schedule:
         self.detected_at = self._tried_blobs_at = self._surveyed_at = self._fully_detected_at = -math.inf
         self._time, self._sudden_at, self._company_at, self._changed_at = 0.0, -math.inf, -math.inf, 0.0
         self._shown: list[Person] = []
-        self._strays: list[Floats] = []  # what moves, and is nobody's
+        self._strays: list[Floats] = []  # what moves, and no whole skeleton accounts for
         self._fruitless_detections = self._fruitless_tries = self._times_seen_alone = 0
         self._has_walkers = False
         self._was_small = True
@@ -53,6 +53,7 @@ class Schedule:
         self._surveyed_at, self._shown, self._has_walkers = time, shown, has_walkers
         reaches = [boxes.grown(person.xyxy, 0.25) for person in shown]
         self._strays = [b for b in moving if all(boxes.share_inside(b, reach) <= 0.5 for reach in reaches)]
+        self._strays += [person.xyxy for person in shown if person.skeleton and not person.is_whole(moving)]
         if motion.changed_share > _LEAST_CHANGE:
             self._changed_at = time
         if len(shown) > 1 or has_walkers:

@@ -214,7 +214,10 @@ class PeopleTracker:
         for blob in blobs:
             followed = [p.xyxy for p in self._people if p.is_shown or p.on_foreground_at >= frame.time - 0.2]
             followed += [walker.xyxy for walker in self._crowd.walkers]
-            holds_someone = any(boxes.share_inside(xyxy, blob) > 0.5 for xyxy in followed)
+            holds_someone = any(
+                boxes.share_inside(xyxy, blob) > 0.5 or boxes.share_inside(blob, xyxy) > 0.7
+                for xyxy in followed
+            )
             if not holds_someone and not self._is_explained(blob, 0.4):
                 self._schedule.note_blob_tried()
                 person = Person(frame.time, blob)
