@@ -8,10 +8,13 @@ from betimes.behaviours.incidents import Evidence
 from betimes.behaviours.scorer import Score, Scorer
 from betimes.cues.stream import FORGET_SECONDS, Measurement, Subject
 
+_HINT, _HINT_SECONDS, _CLEAR = 0.25, 4.0, 0.7
+
 
 class TableRunner:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
+        self._hinted_at = [-float("inf")] * len(scorer.table.actions)  # by anyone: a fall may change an id
         self._memories: dict[Subject, tuple[float, fuzzy.SpaceTime]] = {}
 
     def update(
@@ -24,8 +27,15 @@ class TableRunner:
         for subject, measurement in measurements.items():
             then, memory = self._memories.get(subject) or (time, self.scorer.new_memory())
             score = self.scorer.score(memory, measurement.values, time - then)
-            self._memories[subject] = time, memory
-            degrees = [_Degree(self.scorer, score, *each) for each in enumerate(score.memberships.tolist())]
+            self._memories[subject], memberships = (time, memory), score.memberships.tolist()
+            self._hinted_at = [
+                time if early >= _HINT else at
+                for early, at in zip(memberships[::2], self._hinted_at, strict=True)
+            ]
+            degrees = [
+                _Degree(self.scorer, score, at, membership, time - self._hinted_at[at // 2] < _HINT_SECONDS)
+                for at, membership in enumerate(memberships)
+            ]
             for of_kind, early, confirmed in zip(evidence.values(), degrees[::2], degrees[1::2], strict=True):
                 of_kind[subject] = Evidence(early, confirmed, measurement.others)
         return evidence
@@ -37,9 +47,13 @@ class _Degree:
     score: Score
     detector: int
     membership: float
+    was_hinted_at: bool
 
     def why(self) -> str:
         return self.scorer.explain(self.score, self.detector)
 
     def stands_alone(self) -> bool:
-        return self.scorer.stands_alone(self.score, self.detector)
+        """With no sign at all of a start, it must be clear: people lie down on purpose too."""
+        return (self.was_hinted_at or self.membership >= _CLEAR) and self.scorer.stands_alone(
+            self.score, self.detector
+        )

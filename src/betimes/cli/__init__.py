@@ -40,6 +40,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # drawing the help in boxes would double its time
 )
 
 
@@ -75,7 +76,7 @@ def scan(
     ] = None,
     store: StoreFolder = None,
     no_detector: NoDetector = False,
-    threads: Annotated[int, typer.Option(min=1, help="The most files to scan at once, one to a core.")] = 4,
+    threads: Annotated[int, typer.Option(min=1, help="The most files to scan at once, one to a core.")] = 1,
     cluster: Cluster = None,
 ) -> None:
     """Find events in recordings."""

@@ -1,6 +1,5 @@
 """`betimes scan` and `betimes demo`."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -8,7 +7,16 @@ from itertools import groupby
 from pathlib import Path
 
 from betimes.choices import Choices
-from betimes.cli.terminal import STAGE_STYLES, ProgressBar, complain, notice, say, show_table
+from betimes.cli.terminal import (
+    STAGE_STYLES,
+    ProgressBar,
+    complain,
+    keep_results_apart,
+    notice,
+    say,
+    say_json,
+    show_table,
+)
 from betimes.errors import BetimesError, InputError
 from betimes.scanning import Finding, Recording, Scan, Steps, find_sources, scan_in_threads
 from betimes.types import Alert
@@ -51,7 +59,7 @@ def run_scan(
     try:
         for alert in scanner.scan(threads, cluster):
             if as_json:
-                print(json.dumps(alert.as_dict()), flush=True)
+                say_json(alert.as_dict())
             else:
                 alerts.append(alert)
     finally:  # what was found before an interruption is still told
@@ -126,6 +134,7 @@ class _Scanner:
             return scan_in_threads(self._groups, self._perception, self._recording, threads, self._recorded)
         from betimes.cluster.joining import join
 
+        keep_results_apart()
         join(cluster)
         from betimes.cluster.scanning import scan_on_cluster
 

@@ -1,7 +1,9 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
@@ -22,6 +24,15 @@ def _printable(text: object) -> str:
 
 def say(text: str = "", style: str | None = None) -> None:
     _results.print(_printable(text), style=style, soft_wrap=True)
+
+
+def say_json(fields: Mapping[str, object]) -> None:
+    print(json.dumps(fields), file=_results.file, flush=True)
+
+
+def keep_results_apart() -> None:
+    """From now on, what a library prints goes with the notices."""
+    _results.file, sys.stdout = sys.stdout, sys.stderr
 
 
 def heading(text: str) -> None:

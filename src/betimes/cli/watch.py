@@ -1,11 +1,10 @@
 """`betimes watch` and `betimes console`."""
 
-import json
 import signal
 import sys
 from datetime import datetime
 
-from betimes.cli.terminal import STAGE_STYLES, notice, say
+from betimes.cli.terminal import STAGE_STYLES, keep_results_apart, notice, say, say_json
 from betimes.errors import BetimesError, InputError
 from betimes.service.console.access import token_of
 from betimes.service.console.server import serve
@@ -24,6 +23,7 @@ def run_watch(setup: Setup, port: int | None, as_json: bool, cluster: str | None
     if cluster:
         from betimes.cluster.joining import join
 
+        keep_results_apart()
         join(cluster)
         from betimes.cluster.watching import remote_crew
 
@@ -71,7 +71,7 @@ def _described(output: Output) -> str:
 
 
 def _print_json(alert: Alert) -> None:
-    print(json.dumps(alert.as_dict()), flush=True)
+    say_json(alert.as_dict())
 
 
 def _print_words(alert: Alert) -> None:

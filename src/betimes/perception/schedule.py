@@ -19,6 +19,7 @@ _HURRY = 3.0  # on a busy machine, all that is not urgent waits this many times 
 
 _URGENT_SECONDS, _COMPANY_SECONDS = 2.5, 4.0
 _COMPANY_REACH = 1.0  # body lengths
+_LIKE_SIZE = 0.5
 _SUPPORT_SECONDS = 0.4
 _LEAST_CHANGE = 0.001  # of the picture
 _LARGE_SHARE, _SMALL_INPUT = 0.25, 256  # of the picture's longer side; the detector's pixels for such people
@@ -62,9 +63,12 @@ class Schedule:
             self._fruitless_tries = 0
             self._fruitless_detections = max(self._fruitless_detections - 1, 0)
         is_alone = time - self._company_at > _COMPANY_SECONDS and self._times_seen_alone >= 2
-        self.is_solitary = not self._strays and (
-            is_alone and not self._is_lost(shown[0]) if shown else not has_walkers
-        )
+        if not shown:
+            self.is_solitary = not self._strays and not has_walkers
+        else:  # a shadow or a shifted chair is looked into, but is nobody to struggle with
+            least = _LIKE_SIZE * boxes.longer_side(shown[0].xyxy)
+            has_rival = any(boxes.longer_side(stray) > least for stray in self._strays)
+            self.is_solitary = is_alone and not has_rival and not self._is_lost(shown[0])
 
     def note_movement(self, time: float, shown: list[Person]) -> None:
         self._time, self.is_stirring = time, any(person.is_stirring for person in shown)
@@ -177,4 +181,4 @@ class Schedule:
 def _are_alike(a: Person, b: Person) -> bool:
     """In size, and so in distance from the camera."""
     small, large = sorted(map(boxes.longer_side, (a.xyxy, b.xyxy)))
-    return small > 0.5 * large
+    return small > _LIKE_SIZE * large
