@@ -17,6 +17,7 @@ from betimes.cli.options import (
     Config,
     CrossValidate,
     Detect,
+    FoldCount,
     Fps,
     Fresh,
     Implication,
@@ -193,7 +194,7 @@ def operators(
     perception: PerceptionOption = None,
     actors: Actors = None,
     preset: Preset = None,
-    folds: Annotated[int | None, typer.Option(min=2, help="Deal the groups into this many folds.")] = None,
+    folds: FoldCount = None,
     as_json: Json = False,
     fresh: Fresh = False,
 ) -> None:
@@ -204,6 +205,29 @@ def operators(
 
     method = Method.chosen(perception, preset, actors)
     raise typer.Exit(run_operators(load_all(labels), method, folds, as_json, fresh))
+
+
+@app.command()
+def compare(
+    labels: LabelSets,
+    perception: PerceptionOption = None,
+    actors: Actors = None,
+    relabel: Relabel = None,
+    methods: Annotated[str, typer.Option(metavar="NAME,...", help="Only these.", show_default="all")] = "",
+    folds: FoldCount = None,
+    as_json: Json = False,
+    out: Annotated[Path, typer.Option(help="A folder for the page with the curves.")] = Path(
+        "betimes-compare"
+    ),
+    fresh: Fresh = False,
+) -> None:
+    """Cross-validate this method beside the published ones."""
+    from betimes.cli.compare import run_compare
+    from betimes.learning.labels import load_all
+    from betimes.learning.trainer import Method
+
+    clips, method = load_all(labels, relabel or ()), Method.chosen(perception, actors=actors)
+    raise typer.Exit(run_compare(clips, method, methods.split(","), folds, as_json, out, fresh))
 
 
 @app.command()

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from betimes.cli.terminal import ProgressBar, complain
-from betimes.errors import InputError
+from betimes.errors import BetimesError, InputError
+from betimes.learning.evaluate import Folds
 from betimes.learning.labels import Clip
 from betimes.learning.observe import ObservedClip, observe
-from betimes.learning.trainer import Method, Trainer
+from betimes.learning.trainer import Method, Trainer, require_something_to_learn
 from betimes.perception.factory import Perception
 from betimes.site.settings import Camera
 
@@ -47,3 +48,13 @@ def new_trainer(observed: Sequence[ObservedClip], method: Method) -> Trainer:
     with ProgressBar() as progress:
         progress.begin("Measuring cues", len(observed))
         return Trainer(observed, method, lambda: progress.advance(progress.task_ids[0]))
+
+
+def folded(
+    clips: Sequence[Clip], method: Method, perception: Perception, fresh: bool, most_folds: int | None = None
+) -> tuple[Trainer, Folds]:
+    require_something_to_learn(clips)
+    observed = observe_clips(clips, perception, fresh)
+    if len(observed) < 2:
+        raise BetimesError("cross-validation needs more than one clip")
+    return new_trainer(observed, method), Folds.of([each.clip for each in observed], most_folds)

@@ -1,23 +1,21 @@
 """`betimes evaluate` and `betimes operators`."""
 
-import json
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
 from betimes import fuzzy
 from betimes.choices import Choices
-from betimes.cli.clips import gathered, new_trainer, observe_clips
+from betimes.cli.clips import folded, gathered, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
-from betimes.cli.terminal import notice, say, show_table
-from betimes.errors import BetimesError
-from betimes.learning.evaluate import Folds, cross_validate, run_held_out, run_together
+from betimes.cli.terminal import notice, say, say_json, show_table
+from betimes.learning.evaluate import cross_validate, run_held_out, run_together
 from betimes.learning.labels import Clip, labels_of
 from betimes.learning.naming import naming_summary
 from betimes.learning.page import write_evaluation
 from betimes.learning.scoring import Outcome
 from betimes.learning.summary import summarise
-from betimes.learning.trainer import Method, Trainer, require_something_to_learn
+from betimes.learning.trainer import Method
 from betimes.perception.factory import Perception
 
 
@@ -40,7 +38,9 @@ def run_evaluate(
 def run_cross_validation(
     clips: Sequence[Clip], method: Method, as_json: bool, out: Path | None, fresh: bool, use_detector: bool
 ) -> int:
-    trainer, folds = _prepare(clips, method, fresh, use_detector)
+    trainer, folds = folded(
+        clips, method, Perception.find(method.perception, use_detector, method.needs_for(clips)), fresh
+    )
     outcomes = gathered("Fitting and scoring", len(trainer.clips), cross_validate(trainer, folds))
     _tell(outcomes, method.labels_in(clips), describe_folds(folds), as_json, out)
     return int(len(outcomes) < len(clips))
@@ -51,7 +51,7 @@ def _tell(
 ) -> None:
     summary = summarise(outcomes, kinds, method)
     if as_json:
-        print(json.dumps(summary))
+        say_json(summary)
     else:
         show_scores(summary, by_name=True)
     if out:
@@ -61,7 +61,8 @@ def _tell(
 def run_operators(
     clips: Sequence[Clip], method: Method, most_folds: int | None, as_json: bool, fresh: bool
 ) -> int:
-    trainer, folds = _prepare(clips, method, fresh, use_detector=True, most_folds=most_folds)
+    perception = Perception.find(method.perception, needs=method.needs_for(clips))
+    trainer, folds = folded(clips, method, perception, fresh, most_folds)
     fits = gathered("Fitting", len(folds.held_out), map(trainer.fit_for_any_inference, folds.held_out))
 
     def cell(implication: str, structure: str) -> dict:
@@ -78,7 +79,8 @@ def run_operators(
     pairs = list(product(fuzzy.IMPLICATIONS, fuzzy.STRUCTURES))
     cells = gathered("Scoring", len(pairs), (cell(*pair) for pair in pairs))
     if as_json:
-        print(*map(json.dumps, cells), sep="\n")
+        for each in cells:
+            say_json(each)
     else:
         say(f"{len(trainer.clips)} clips; {describe_folds(folds)}.")
         say("Each cell: first alert right / its mean NTtoD / highest membership right by the end.")
@@ -92,15 +94,3 @@ def run_operators(
 def _cell_text(cell: dict) -> str:
     nttod = "-" if cell["mean_nttod"] is None else f"{cell['mean_nttod']:.2f}"
     return f"{cell['first_alert_accuracy'] or 0:.0%} / {nttod} / {cell['accuracy_at_end'] or 0:.0%}"
-
-
-def _prepare(
-    clips: Sequence[Clip], method: Method, fresh: bool, use_detector: bool, most_folds: int | None = None
-) -> tuple[Trainer, Folds]:
-    require_something_to_learn(clips)
-    observed = observe_clips(
-        clips, Perception.find(method.perception, use_detector, method.needs_for(clips)), fresh
-    )
-    if len(observed) < 2:
-        raise BetimesError("cross-validation needs more than one clip")
-    return new_trainer(observed, method), Folds.of([each.clip for each in observed], most_folds)

@@ -53,3 +53,6 @@ Cluster = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Run on the Ray cluster that has this head.")
 ]
 StoreFolder = Annotated[Path | None, typer.Option("--store", help="The folder of the incident store.")]
+FoldCount = Annotated[
+    int | None, typer.Option("--folds", min=2, help="Deal the groups into this many folds.")
+]

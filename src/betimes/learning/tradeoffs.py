@@ -7,7 +7,7 @@ import numpy as np
 
 from betimes.learning.scoring import AFTER_SECONDS, BEFORE_SECONDS, Outcome
 
-_THRESHOLDS = 200
+_THRESHOLDS = 400
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def tradeoff(outcomes: Sequence[Outcome], kind: str) -> Tradeoff | None:
     if not quiet or not events:
         return None
     peaks = np.array([so_far[-1] for _, so_far, _ in events])
-    levels = np.unique(np.r_[quiet, peaks])
+    levels = np.nextafter(np.unique(np.r_[quiet, peaks]), np.inf)  # each just above some clip's peak
     thresholds = np.r_[np.inf, levels[:: -(len(levels) // _THRESHOLDS + 1)], 0]
     false, found = (
         (np.array(values)[:, None] >= thresholds).mean(axis=0).tolist() for values in (quiet, peaks)

@@ -1,0 +1,55 @@
+"""`betimes compare`."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from betimes.behaviours.model import UNUSUAL
+from betimes.cli.clips import folded, gathered
+from betimes.cli.scores import describe_folds
+from betimes.cli.terminal import notice, say, say_json, show_table
+from betimes.errors import BetimesError
+from betimes.learning.labels import Clip
+from betimes.learning.trainer import Method
+from betimes.perception.factory import Perception
+from betimes.perception.mot import is_track_file
+from betimes.report.comparison import LEGEND, left_out, table_of, write_comparison
+from betimes.site.fields import plain_name
+from betimes.site.reading import unknown
+
+
+def run_compare(
+    clips: Sequence[Clip],
+    method: Method,
+    asked: Sequence[str],
+    most_folds: int | None,
+    as_json: bool,
+    out: Path,
+    fresh: bool,
+) -> int:
+    if not all(map(find_spec, ("sklearn", "hmmlearn", "dtaidistance"))):
+        raise BetimesError("comparing needs the other methods' libraries: pip install 'betimes[baselines]'")
+    from betimes.learning.compare import METHODS, compare
+
+    wanted, labels = set(filter(None, map(plain_name, asked))), method.labels_in(clips)
+    for name in wanted.difference(METHODS):
+        raise BetimesError(unknown("method", name, METHODS))
+    if UNUSUAL in labels or any(is_track_file(clip.path) for clip in clips):
+        raise BetimesError(
+            f"the published methods learn named actions from videos: not {UNUSUAL!r}, nor track files"
+        )
+    out.mkdir(parents=True, exist_ok=True)  # before the long wait
+    names = [name for name in METHODS if name in wanted or not wanted]
+    perception = Perception.find(method.perception, needs=method.needs_for(clips))
+    trainer, folds = folded(clips, method, perception, fresh, most_folds)
+    rows = gathered("Comparing", len(names), compare(trainer, folds, perception, labels, names))
+    headline = f"{len(trainer.clips)} clips; {describe_folds(folds)}."
+    if as_json:
+        for row in rows:
+            say_json(row)
+    else:
+        say(headline)
+        show_table(*table_of(rows))
+        say(f"{LEGEND} {left_out(rows)}".strip())
+    (notice if as_json else say)(f"Curves: {write_comparison(out, rows, headline)}")
+    return int(len(trainer.clips) < len(clips))
