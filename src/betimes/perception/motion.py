@@ -124,8 +124,12 @@ class Motion:
 class MotionSensor:
     """A Gaussian-mixture background with shadow removal, and dense optical flow."""
 
-    def __init__(self, lightest_body: float = 0.65) -> None:
-        """What keeps the room's colour, and more than `lightest_body` of its brightness, is shadow."""
+    def __init__(self, lightest_body: float = 0.65, for_bodies: bool = False) -> None:
+        """What keeps the room's colour, and more than `lightest_body` of its brightness, is shadow.
+
+        `for_bodies` takes short cuts that suit a person's movement, but blur the speeds of small things.
+        """
+        self._for_bodies, self.is_crowded = for_bodies, False
         self._background = cv2.createBackgroundSubtractorMOG2(varThreshold=25, detectShadows=True)
         self._background.setNMixtures(3)
         self._background.setShadowThreshold(lightest_body)
@@ -139,13 +143,16 @@ class MotionSensor:
 
     def remember(self, frame: Frame) -> None:
         """Measure the next movement from this frame."""
-        self._previous = frame.time, cv2.cvtColor(_shrunk(frame.image)[0], cv2.COLOR_BGR2GRAY)
+        self._previous = (
+            frame.time,
+            cv2.cvtColor(_shrunk(frame.image, self._for_bodies)[0], cv2.COLOR_BGR2GRAY),
+        )
 
     def update(
         self, frame: Frame, everyone: Iterable[Floats], proven: Iterable[Floats], is_brief: bool = False
     ) -> Motion:
         """Nothing is learned inside the `proven` boxes, so someone who lies still stays foreground."""
-        small, scale = _shrunk(frame.image)
+        small, scale = _shrunk(frame.image, self._for_bodies)
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
         previous, self._previous = self._previous, (frame.time, grey)
         if previous is None:
@@ -173,10 +180,11 @@ class MotionSensor:
         return Motion(self._shapes, changing, flow, scale, elapsed, is_brief)
 
     def _flow_round(self, changing: Image, grey: Image, before: Image, elapsed: float) -> Floats:
-        """Measured only about what has changed."""
         flow = np.zeros((*grey.shape, 2), np.float32)
         left, top, width, height = cv2.boundingRect(changing)
-        if width:
+        if width and (self.is_crowded or not self._for_bodies):
+            flow[:] = self._flow.calc(grey, before, flow) / -elapsed
+        elif width:
             window = _span(top, height, grey.shape[0]), _span(left, width, grey.shape[1])
             now, then = (cv2.LUT(each[window], _LOG_LEVELS) for each in (grey, before))
             flow[window] = self._flow.calc(now, then, flow[window].copy()) / -elapsed
@@ -216,7 +224,7 @@ class MotionSensor:
 
     def assume_room(self, image: Image) -> None:
         """Replace the background."""
-        self._learn(_shrunk(image)[0], 1)
+        self._learn(_shrunk(image, self._for_bodies)[0], 1)
 
     def _start_again(self, small: Image, scale: Floats) -> Motion:
         self._learn(small, 1)
@@ -261,14 +269,16 @@ def _at_exposure_of(background: Image, picture: Image) -> Image:
     return cv2.transform(picture, np.diag(gains))
 
 
-def _shrunk(image: Image) -> tuple[Image, Floats]:
+def _shrunk(image: Image, roughly: bool) -> tuple[Image, Floats]:
     """With its pixels per picture pixel. Averaging is quick only by exactly two."""
     height, width = image.shape[:2]
     share = math.sqrt(_WORK_PIXELS / (width * height))
     size = max(round(width * share), _MIN_WORK_SIDE), max(round(height * share), _MIN_WORK_SIDE)
-    if share < 0.5:
+    if roughly and share < 0.5:
         image = cv2.resize(image, (2 * size[0], 2 * size[1]))
-    return cv2.resize(image, size), np.array([size[0] / width, size[1] / height])
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR if roughly else cv2.INTER_AREA), np.array(
+        [size[0] / width, size[1] / height]
+    )
 
 
 def _share(mask: Image) -> float:

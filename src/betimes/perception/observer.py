@@ -39,8 +39,9 @@ class Observer:
 
     def _start_view(self, size: tuple[int, int]) -> None:
         self._size, self._looked_at, self._passed_over = size, -math.inf, None
-        self._sensor, self._exposure, self._denoiser = MotionSensor(), Exposure(), Denoiser()
         needs, ids = self._needs, self._ids
+        self._sensor = MotionSensor(for_bodies="person" in needs and "flow" not in needs)
+        self._exposure, self._denoiser = Exposure(), Denoiser()
         namer = self._detector if isinstance(self._detector, ObjectDetector) else None
         self._schedule = Schedule(follows_limbs="limbs" in needs)
         self._people = (
@@ -148,6 +149,7 @@ class Observer:
 
     def _follow(self, frame: Frame, is_brief: bool) -> Motion:
         everyone, proven = self._people.occupied(frame.time) if self._people and not is_brief else ((), ())
+        self._sensor.is_crowded = self._schedule.has_walkers
         motion = self._sensor.update(frame, everyone, proven, is_brief)
         if self._vehicles:  # first: its detections, at full size, serve for people too
             self._vehicles.update(frame, motion)

@@ -38,7 +38,7 @@ class Schedule:
         self._shown: list[Person] = []
         self._strays: list[Floats] = []  # what moves, and no whole skeleton accounts for
         self._fruitless_detections = self._fruitless_tries = self._times_seen_alone = 0
-        self._has_walkers = False
+        self.has_walkers = False
         self._was_small = True
 
     @property
@@ -51,7 +51,7 @@ class Schedule:
     ) -> None:
         if {person.id for person in shown} - {person.id for person in self._shown} or motion.is_new_view:
             self._fruitless_detections = self._times_seen_alone = 0
-        self._surveyed_at, self._shown, self._has_walkers = time, shown, has_walkers
+        self._surveyed_at, self._shown, self.has_walkers = time, shown, has_walkers
         reaches = [boxes.grown(person.xyxy, 0.25) for person in shown]
         self._strays = [b for b in moving if all(boxes.share_inside(b, reach) <= 0.5 for reach in reaches)]
         self._strays += [person.xyxy for person in shown if person.skeleton and not person.is_whole(moving)]
@@ -141,7 +141,7 @@ class Schedule:
         return None
 
     def _detection_wait(self, everyone: Sequence[Person]) -> float:
-        if self._has_walkers:
+        if self.has_walkers:
             return self._stretched(_DETECT_LOST_EVERY)
         lost = list(filter(self._is_lost, self._shown))
         if any(person.is_sudden or self._is_in_company(person) for person in lost):
