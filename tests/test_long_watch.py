@@ -16,7 +16,7 @@ from betimes.library import Library, shipped_model
 from betimes.perception.factory import Perception
 from betimes.perception.storage import load_observations
 from betimes.pipeline import Pipeline
-from betimes.service.health import Patience, Sight
+from betimes.service.health import Patience, ViewHealth
 from betimes.service.lessons import Lessons
 from betimes.service.records import TRACKS, Query
 from betimes.service.store import Store
@@ -79,9 +79,9 @@ def captioned(image, number):
     ],
 )
 def test_a_camera_that_cannot_see_is_no_quiet_room(real_fall, flaw, rate, alter):
-    room, sight = images_of(real_fall)[0], Sight(0.0, patience=5)
+    room, sight = images_of(real_fall)[0], ViewHealth(0.0, patience=5)
     for number in range(15 * rate):
-        sight.note(alter(room, number), number / rate)
+        sight.note(Frame(0, alter(room, number)), number / rate)
     assert (sight.flaw(15.0), sight.flaw(20.0)) == (flaw, "no picture")
 
 

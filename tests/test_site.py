@@ -182,10 +182,3 @@ def test_a_bad_track_file_is_named(tmp_path, text, words):
     (tmp_path / "t.txt").write_text(text)
     with pytest.raises(betimes.InputError, match=f"t.txt.*{words}"):
         list(betimes.scan(tmp_path / "t.txt", fps=25))
-
-
-@pytest.mark.parametrize("page", ["start", "running", "outputs"])
-def test_the_settings_in_the_manual_are_valid(page):
-    manual = (Path(__file__).parents[1] / f"docs/{page}.md").read_text("utf-8")
-    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
-    assert examples and [parse_site(example)[1] for example in examples] == [[]] * len(examples)

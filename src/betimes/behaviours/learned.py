@@ -8,7 +8,7 @@ from betimes.behaviours.incidents import Evidence
 from betimes.behaviours.scorer import Score, Scorer
 from betimes.cues.stream import FORGET_SECONDS, Measurement, Subject
 
-_HINT, _HINT_SECONDS, _CLEAR = 0.25, 4.0, 0.7
+_HINT, _HINT_SECONDS, _CLEAR = 0.25, 3.0, 0.7
 
 
 class TableRunner:

@@ -16,8 +16,8 @@ import ray
 
 from betimes.behaviours.judge import Selection
 from betimes.errors import BetimesError
-from betimes.service.camera import AGE_BOUNDS, News, Status, unseen_details
-from betimes.service.crew import Post, Tell, Watched, local_crew
+from betimes.service.camera import AGE_BOUNDS, CameraStatus, News, unseen_details
+from betimes.service.crew import Assignment, Tell, Watched, local_crew
 from betimes.service.records import Incident
 from betimes.site.settings import Site
 
@@ -28,12 +28,12 @@ _POLL_SECONDS, _SILENT_SECONDS, _RETRY_SECONDS = 0.5, 10.0, 1.0
 
 
 def remote_crew(
-    posts: Sequence[Post], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
+    assignments: Sequence[Assignment], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
 ) -> list[Watched]:
-    places: dict[tuple[str, str], list[Post]] = {}
-    for post in posts:
-        camera = post.selection.camera
-        places.setdefault((camera.place, "" if camera.place else camera.name), []).append(post)
+    places: dict[tuple[str, str], list[Assignment]] = {}
+    for assignment in assignments:
+        camera = assignment.selection.camera
+        places.setdefault((camera.place, "" if camera.place else camera.name), []).append(assignment)
     return [
         camera for own in places.values() for camera in _Link(own, site, tell, still_open).cameras.values()
     ]
@@ -42,13 +42,13 @@ def remote_crew(
 class _Outpost:
     """The actor."""
 
-    def start(self, posts: list[Post], site: Site, still_open: list[Incident]) -> None:
+    def start(self, assignments: list[Assignment], site: Site, still_open: list[Incident]) -> None:
         self._news: SimpleQueue[News] = SimpleQueue()
-        self._cameras = {camera.name: camera for camera in local_crew(posts, site, self._news.put)}
+        self._cameras = {camera.name: camera for camera in local_crew(assignments, site, self._news.put)}
         for camera in self._cameras.values():
             camera.start(still_open)
 
-    def poll(self) -> tuple[list[News], dict[str, Status]]:
+    def poll(self) -> tuple[list[News], dict[str, CameraStatus]]:
         """It returns as soon as there is news."""
         news = []
         with suppress(Empty):
@@ -59,7 +59,7 @@ class _Outpost:
             news.append(self._news.get())
         return news, statuses
 
-    def call(self, name: str, method: str, *arguments: object) -> tuple[object, Status]:
+    def call(self, name: str, method: str, *arguments: object) -> tuple[object, CameraStatus]:
         return getattr(camera := self._cameras[name], method)(*arguments), camera.status
 
 
@@ -67,9 +67,11 @@ class _Link:
     """The service's end of one actor."""
 
     def __init__(
-        self, posts: list[Post], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
+        self, assignments: list[Assignment], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
     ) -> None:
-        self.cameras = {post.selection.camera.name: _RemoteCamera(post, self) for post in posts}
+        self.cameras = {
+            assignment.selection.camera.name: _RemoteCamera(assignment, self) for assignment in assignments
+        }
         self._site, self._tell, self._still_open = site, tell, still_open
         self._actor: Any = None
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -118,11 +120,11 @@ class _Link:
         ray.get(actor.__ray_ready__.remote())
         incidents: Future[list[Incident]] = Future()
         self._tell(lambda: incidents.set_result(self._still_open()))  # once all earlier news has been handled
-        posts = [camera.post() for camera in self.cameras.values()]
-        ray.get(actor.start.remote(posts, self._site, incidents.result()))
+        assignments = [camera.assignment() for camera in self.cameras.values()]
+        ray.get(actor.start.remote(assignments, self._site, incidents.result()))
         self._actor = actor
-        for camera, post in zip(self.cameras.values(), posts, strict=True):
-            camera.catch_up(post, incidents.result(), self._still_open())
+        for camera, assignment in zip(self.cameras.values(), assignments, strict=True):
+            camera.catch_up(assignment, incidents.result(), self._still_open())
         while any(camera.status.is_running for camera in self.cameras.values()):
             news, statuses = ray.get(actor.poll.remote(), timeout=_SILENT_SECONDS)
             for each in news:
@@ -132,10 +134,10 @@ class _Link:
 
 
 class _RemoteCamera:
-    def __init__(self, post: Post, link: _Link) -> None:
-        self.name, self._link = post.selection.camera.name, link
-        self._selection, self._source = post
-        self.status = Status(None, False, True, None, 0.0, dict.fromkeys(AGE_BOUNDS, 0), 0.0, 0, {})
+    def __init__(self, assignment: Assignment, link: _Link) -> None:
+        self.name, self._link = assignment.selection.camera.name, link
+        self._selection, self._source = assignment
+        self.status = CameraStatus(None, False, True, None, 0.0, dict.fromkeys(AGE_BOUNDS, 0), 0.0, 0, {})
         self.lose("waiting for a node")
 
     @property
@@ -147,13 +149,13 @@ class _RemoteCamera:
         self._selection = selection
         self._link.call(self, "__setattr__", "selection", selection)
 
-    def post(self) -> Post:
+    def assignment(self) -> Assignment:
         self._source.resume_at(self.status.reached)
-        return Post(self._selection, self._source)
+        return Assignment(self._selection, self._source)
 
-    def catch_up(self, post: Post, then_open: list[Incident], now_open: list[Incident]) -> None:
+    def catch_up(self, assignment: Assignment, then_open: list[Incident], now_open: list[Incident]) -> None:
         """With what people did while its actor was starting."""
-        if post.selection is not self._selection:
+        if assignment.selection is not self._selection:
             self.selection = self._selection
         for closed in {each.id for each in then_open} - {each.id for each in now_open}:
             self.forget(closed)

@@ -1,7 +1,7 @@
 """Make a set of cues from some signals: each as it is now, and as it has lately been."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,11 +46,11 @@ def with_history(
     signals: Sequence[Signal],
     meter: Callable[[], Meter],
     seconds: float,
-    actors: Literal[0, 1, 2] = 1,
+    **traits: Any,
 ) -> CueSet:
     cues = tuple(cue for signal in signals for cue in signal.cues)
     names = [cue.name for cue in cues]
-    return CueSet(name, cues, lambda: _HistoryMeter(meter(), signals, names, seconds), actors)
+    return CueSet(name, cues, lambda: _HistoryMeter(meter(), signals, names, seconds), **traits)
 
 
 class _HistoryMeter:

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -178,4 +177,6 @@ _SIGNALS = (
     Signal("elsewhere", "the rest of the view", "still", ""),  # a shaken camera is no fight
 )
 _NAMES = [signal.name for signal in _SIGNALS]
-MELEE = replace(with_history("melee", _SIGNALS, _MeleeMeter, seconds=1.0, actors=0), needs_company=True)
+MELEE = with_history(
+    "melee", _SIGNALS, _MeleeMeter, 1.0, actors=0, effort=("reversal_mean",), needs_company=True
+)

@@ -76,7 +76,15 @@ _PAIR = (
     Signal("foot_to_body", "one foot", "at the other's body", "far from the other"),
 )
 _PAIR_NAMES = [signal.name for signal in _PAIR]
-PAIR = replace(
-    with_history("pair", SKELETON_SIGNALS + _PAIR, _PairMeter, seconds=1.2, actors=2), needs_limbs=True
+_EFFORT = "one_hand_out_most", "foot_lift_most"
+PAIR = with_history(
+    "pair",
+    SKELETON_SIGNALS + _PAIR,
+    _PairMeter,
+    1.2,
+    actors=2,
+    effort=_EFFORT,
+    reads_joints=True,
+    needs_limbs=True,
 )
 CLOSE_PAIR = replace(PAIR, name="close pair", needs_company=True, needs_limbs=False)

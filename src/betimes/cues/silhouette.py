@@ -153,5 +153,6 @@ _SHAPE = (
     *(Signal(f"{band}_ahead", band, "trailing", "leading") for band in _BANDS),
     *(Signal(f"{band}_aside", f"outline at the {band}", "centred", "to one side") for band in _BANDS),
 )
-THESIS = CueSet("thesis", tuple(signal.cues[0] for signal in _MODELS), _ThesisMeter)
-SILHOUETTE = with_history("silhouette", _MODELS + _SHAPE, _ShapeMeter, seconds=1.0)
+_EFFORT = "m1", "m2", "m4", "m5"
+THESIS = CueSet("thesis", tuple(signal.cues[0] for signal in _MODELS), _ThesisMeter, effort=_EFFORT)
+SILHOUETTE = with_history("silhouette", _MODELS + _SHAPE, _ShapeMeter, 1.0, effort=_EFFORT)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -92,4 +91,7 @@ SKELETON_SIGNALS = (
     Signal("top_sinking", "head", "rising", "sinking"),
     Signal("stir", "limbs", "calm", "busy"),
 )
-SKELETON = replace(with_history("skeleton", SKELETON_SIGNALS, SkeletonMeter, seconds=1.2), needs_limbs=True)
+_EFFORT = "one_hand_speed_mean", "one_foot_speed_mean", "speed_mean", "stir_mean"
+SKELETON = with_history(
+    "skeleton", SKELETON_SIGNALS, SkeletonMeter, 1.2, effort=_EFFORT, reads_joints=True, needs_limbs=True
+)

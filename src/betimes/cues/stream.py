@@ -71,6 +71,8 @@ class CueSet:
     cues: tuple[Cue, ...]
     meter: Callable[[], Meter]
     actors: Literal[0, 1, 2] = 1  # 0: the scene
+    effort: tuple[str, ...] = ()  # the cues that say how much someone is doing, and so who acts and when
+    reads_joints: bool = False  # any of which may be hidden
     needs_company: bool = False  # nobody is measured alone
     needs_limbs: bool = False  # a lone person's skeleton is wanted several times a second, even when calm
     needs_fixed_view: bool = False  # it compares places in the picture over seconds

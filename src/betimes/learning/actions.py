@@ -26,15 +26,6 @@ _EARLY_BONUS, _EARLY_SECONDS = 2.0, 0.5
 _NOISE = 0.35  # of each cue's spread: other people differ from these few by about so much
 _KNOCKED_OUT = 0.05
 _EARLY_TAU = 0.14
-# The cues that say how much someone is doing, and so who is the actor and when.
-_EFFORT = {
-    "pair": ("one_hand_out_most", "foot_lift_most"),
-    "close pair": ("one_hand_out_most", "foot_lift_most"),
-    "melee": ("reversal_mean",),
-    "skeleton": ("one_hand_speed_mean", "one_foot_speed_mean", "speed_mean", "stir_mean"),
-    "silhouette": ("m1", "m2", "m4", "m5"),
-    "thesis": ("m1", "m2", "m4", "m5"),
-}
 
 
 class Tuning(NamedTuple):
@@ -83,7 +74,7 @@ class ActionRecipe:
                 rows += self._rows(series, events, [series is actor for actor in actors])
         still = measure(augment.frozen(observed.observations), self.cue_set)[:1]
         blind = measure(augment.without_joints(augment.glimpse(observed.observations)), self.cue_set)[:1]
-        for series in still + blind * (self.cue_set.name in ("skeleton", "pair")):
+        for series in still + blind * self.cue_set.needs_limbs:
             count = len(series.times)
             nothing = np.zeros((count, len(self.labels)))
             rows.append(Rows(series.values, nothing, np.full(count, _STILL_WEIGHT), np.full(count, np.inf)))
@@ -97,9 +88,7 @@ class ActionRecipe:
         terms = {name: peaks for name, peaks in zip(self.cue_set.names, placed, strict=True) if peaks}
         if not terms:
             return None
-        values, targets, weights = _lesson(
-            rows, self.cue_set.name not in ("silhouette", "melee"), self._tuning.blends
-        )
+        values, targets, weights = _lesson(rows, self.cue_set.reads_joints, self._tuning.blends)
         used = [at for at, name in enumerate(self.cue_set.names) if name in terms]
         cues = [self.cue_set.cues[at] for at in used]
         fitted = fit_columns(
@@ -133,7 +122,7 @@ class ActionRecipe:
         return [self.labels[at] for at in kept], rows._replace(targets=rows.targets[:, kept])
 
     def _effort(self, series: Series) -> Floats:
-        columns = [self.cue_set.names.index(name) for name in _EFFORT[self.cue_set.name]]
+        columns = [self.cue_set.names.index(name) for name in self.cue_set.effort]
         return np.nan_to_num(series.values[:, columns]).max(axis=1) + 1e-3
 
     def _actor(self, event: Event, everyone: list[Series]) -> Series | None:

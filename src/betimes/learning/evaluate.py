@@ -50,6 +50,7 @@ def run_together(
 class Folds:
     held_out: list[list[int]]
     by_group: bool  # otherwise the same person and room may be on both sides
+    is_of_one_view: bool = False  # as is right for what is learned for one camera
 
     @classmethod
     def of(cls, clips: Sequence[Clip], most: int | None = None) -> "Folds":
@@ -57,8 +58,8 @@ class Folds:
         groups = sorted({clip.group for clip in clips})
         if len(groups) > 1:
             places, count = [groups.index(clip.group) for clip in clips], most or len(groups)
-        elif labels_of(clips) == [UNUSUAL] and not most:  # it is learned for one camera, so of one group
-            places, count = list(range(len(clips))), len(clips)
+        elif labels_of(clips) == [UNUSUAL] and not most:
+            return cls([[at] for at in range(len(clips))], by_group=False, is_of_one_view=True)
         else:
             by_label = sorted(
                 range(len(clips)), key=lambda at: sorted(event.label for event in clips[at].events)

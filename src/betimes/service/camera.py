@@ -17,7 +17,7 @@ from betimes.behaviours.fusion import INTERRUPTED, Place
 from betimes.behaviours.judge import Selection
 from betimes.perception.factory import Perception, Tracker
 from betimes.pipeline import Pipeline
-from betimes.service.health import Sight
+from betimes.service.health import ViewHealth
 from betimes.service.recorder import Recorder, Take
 from betimes.service.records import Incident
 from betimes.service.turns import Turns
@@ -50,7 +50,7 @@ class Moved(NamedTuple):
 News = Raised | Moved | Take
 
 
-class Status(NamedTuple):
+class CameraStatus(NamedTuple):
     problem: str | None
     has_frames: bool
     is_running: bool
@@ -76,7 +76,7 @@ class LiveCamera:
         self.name, self.feed = selection.camera.name, feed
         self.selection = selection  # another thread may replace it; it is taken up at the next frame
         self._turns = turns or Turns(1)
-        self.recorder, self.sight = Recorder(site.store), Sight(time.monotonic(), site.health.patience)
+        self.recorder, self._health = Recorder(site.store), ViewHealth(time.monotonic(), site.health.patience)
         self.walk_test: WalkTest | None = None
         self.faults, self.frame_age = 0, 0.0
         self.ages = dict.fromkeys(AGE_BOUNDS, 0)
@@ -114,8 +114,8 @@ class LiveCamera:
         self.walk_test = WalkTest() if is_on else None
 
     @property
-    def status(self) -> Status:
-        return Status(
+    def status(self) -> CameraStatus:
+        return CameraStatus(
             self.problem,
             self.has_frames,
             self._thread.is_alive(),
@@ -132,13 +132,13 @@ class LiveCamera:
 
     @property
     def has_frames(self) -> bool:
-        return self.sight.has_frames(time.monotonic())
+        return self._health.has_frames(time.monotonic())
 
     @property
     def problem(self) -> str | None:
         if self.feed.has_ended and not self.feed.problem:
             return None
-        flaw = self.sight.flaw(time.monotonic())
+        flaw = self._health.flaw(time.monotonic())
         if self._past_limit and self.has_frames:
             return f"degraded: {self._past_limit}"
         return f"{flaw} ({self.feed.problem})" if flaw and self.feed.problem else flaw
@@ -148,7 +148,7 @@ class LiveCamera:
         return unseen_details(self.selection, self.problem, latest[0].step.readings if latest else ()) | {
             "ended": self.feed.has_ended,
             "size": self._last and self._last.size,
-            "frames_per_second": round(self.sight.rate, 1) if latest else 0.0,
+            "frames_per_second": round(self._health.rate, 1) if latest else 0.0,
             "frame_age": round(self.frame_age, 3),
             "frames_skipped": self.feed.skipped,
             "connections": self.feed.connections,
@@ -215,7 +215,7 @@ class LiveCamera:
         self._report(step, utc)
         self.ages[next(bound for bound in AGE_BOUNDS if self.frame_age <= bound)] += 1
         self.total_age += self.frame_age
-        self.sight.note(arrival.frame, now, self._pipeline.masks.hidden)
+        self._health.note(arrival.frame, now, self._pipeline.masks.hidden)
         if self.walk_test:
             self.walk_test.add(step.observation)
 

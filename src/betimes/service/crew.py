@@ -7,7 +7,7 @@ from betimes.behaviours.fusion import Place
 from betimes.behaviours.judge import Selection, needs_of
 from betimes.cores import cores
 from betimes.perception.factory import Perception
-from betimes.service.camera import LiveCamera, News, Status
+from betimes.service.camera import CameraStatus, LiveCamera, News
 from betimes.service.records import Incident
 from betimes.service.turns import Turns
 from betimes.site.settings import Site
@@ -15,7 +15,7 @@ from betimes.video.feed import Feed
 from betimes.video.sources import Source
 
 
-class Post(NamedTuple):
+class Assignment(NamedTuple):
     """One camera to be watched."""
 
     selection: Selection
@@ -27,7 +27,7 @@ class Watched(Protocol):
     selection: Selection  # it may be replaced at any time
 
     @property
-    def status(self) -> Status: ...
+    def status(self) -> CameraStatus: ...
 
     def start(self, still_open: list[Incident]) -> None: ...
 
@@ -45,21 +45,21 @@ class Tell(Protocol):
         """It is handled, or called, in the service's own thread and in order."""
 
 
-Crew = Callable[[Sequence[Post], Site, Tell, Callable[[], list[Incident]]], Sequence[Watched]]
+Crew = Callable[[Sequence[Assignment], Site, Tell, Callable[[], list[Incident]]], Sequence[Watched]]
 
 
 def local_crew(
-    posts: Sequence[Post], site: Site, tell: Callable[[News], None], *_: object
+    assignments: Sequence[Assignment], site: Site, tell: Callable[[News], None], *_: object
 ) -> list[LiveCamera]:
     """They share one compiled copy of each network."""
-    needs = needs_of(post.selection for post in posts)
-    perception = Perception.find(posts[0].selection.perception, needs=needs).shared_by(len(posts))
+    needs = needs_of(assignment.selection for assignment in assignments)
+    perception = Perception.find(assignments[0].selection.perception, needs=needs).shared_by(len(assignments))
     perception.warm_up()
     places, turns = (
-        {name: Place(name) for post in posts if (name := post.selection.camera.place)},
+        {name: Place(name) for assignment in assignments if (name := assignment.selection.camera.place)},
         Turns(cores()),
     )
     return [
         LiveCamera(selection, perception, Feed(source), site, tell, places.get(selection.camera.place), turns)
-        for selection, source in posts
+        for selection, source in assignments
     ]

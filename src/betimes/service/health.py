@@ -16,7 +16,7 @@ _CAPTION_SHARE = 0.12  # at the top and bottom, where cameras write the time eve
 _WELL_SECONDS = 10.0
 
 
-class Sight:
+class ViewHealth:
     """What is wrong with one camera's view at this moment. Times are `time.monotonic()`."""
 
     def __init__(self, now: float, patience: float) -> None:

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from betimes.errors import BetimesError
 from betimes.service import retention
 from betimes.service.camera import Moved, News, Raised, interrupted
-from betimes.service.crew import Crew, Post, local_crew
+from betimes.service.crew import Assignment, Crew, local_crew
 from betimes.service.desk import Desk, Trouble
 from betimes.service.health import Patience
 from betimes.service.heartbeat import Heartbeat
@@ -39,11 +39,11 @@ class Service:
     ) -> None:
         """Whatever is wrong with the settings is raised here. Without `watches`, it only serves the store."""
         self.setup, site = setup, setup.site
-        posts = [Post(setup.selection(c), setup.source(c)) for c in setup.cameras if watches]
+        assignments = [Assignment(setup.selection(c), setup.source(c)) for c in setup.cameras if watches]
         senders = [(output, setup.sender(output)) for output in site.outputs if watches]
         address = setup.heartbeat() if watches else None
         self._news: SimpleQueue[News | Callable[[], object]] = SimpleQueue()
-        watched = crew(posts, site, self._news.put, self._still_open) if posts else []
+        watched = crew(assignments, site, self._news.put, self._still_open) if assignments else []
         self.cameras = {camera.name: camera for camera in watched}
         self.store = Store(setup.store_folder)
         self._lock = FileLock(setup.store_folder / "watch.lock", timeout=0, thread_local=False)
