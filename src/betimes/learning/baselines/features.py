@@ -49,8 +49,12 @@ def projection(segments: Sequence[Segment], kind: str) -> Callable[[Floats], Flo
 
 
 def class_scores(classifier: Any, rows: Floats) -> Floats:
-    """(rows, classes) from any of scikit-learn's classifiers."""
+    """(rows, classes) from a classifier of scikit-learn's. An SVM must give its contests one against one."""
     if hasattr(classifier, "predict_proba"):
         return classifier.predict_proba(rows)
-    scores = classifier.decision_function(rows)
-    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    # An SVM's votes come in steps, which hide how sure it is. Each class's closest contest does not.
+    count = len(classifier.classes_)
+    margins = classifier.decision_function(rows).reshape(len(rows), -1) * (-1 if count == 2 else 1)
+    contests, (first, second) = np.full((len(rows), count, count), np.inf), np.triu_indices(count, 1)
+    contests[:, first, second], contests[:, second, first] = margins, -margins
+    return contests.min(axis=2)

@@ -29,7 +29,7 @@ def _neighbours(count: int, rows: int) -> Any:
 
 
 def svm(cost: float, _: int) -> Any:
-    return SVC(C=cost, class_weight="balanced")
+    return SVC(C=cost, class_weight="balanced", decision_function_shape="ovo")
 
 
 def _trees(leaf: int, _: int) -> Any:

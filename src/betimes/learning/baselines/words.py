@@ -49,7 +49,7 @@ def fit_bag_svm(
     labels = np.repeat([segment.label for segment in segments], _PREFIXES)
 
     def predictor(cost: float) -> Predictor:
-        classifier = SVC(C=cost).fit(hellinger(bags), labels)
+        classifier = SVC(C=cost, decision_function_shape="ovo").fit(hellinger(bags), labels)
         return lambda rows: (
             class_scores(classifier, hellinger(bag := counted(rows))) * bag.any(axis=1, keepdims=True)
         )
