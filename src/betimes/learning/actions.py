@@ -15,6 +15,7 @@ from betimes.learning.labels import Event
 from betimes.learning.observe import ObservedClip
 from betimes.learning.recipe import Example, Followed, TableMaker
 from betimes.learning.series import RecordedCues, Series, measure
+from betimes.learning.thresholds import centred
 from betimes.types import Bools, Floats, Ints
 
 _TERMS, _ITERATIONS = 5, 30
@@ -25,11 +26,13 @@ _BEFORE_SECONDS, _AFTER_SECONDS = 0.3, 1.2  # round an event, frames teach nothi
 _EARLY_BONUS, _EARLY_SECONDS = 2.0, 0.5
 _NOISE = 0.35  # of each cue's spread: other people differ from these few by about so much
 _KNOCKED_OUT = 0.05
-_EARLY_TAU = 0.14
 
 
 class Tuning(NamedTuple):
     smoothness: float = 1.0  # the penalty on steps between neighbouring terms
+    # A short memory and a high bar: one clear frame then tells, as it does for a classifier of frames.
+    early_tau: float = 0.07
+    early_bar: float = 0.8
     confirmed_tau: float = 0.35
     blends: bool = True
 
@@ -103,12 +106,13 @@ class ActionRecipe:
                 Action(
                     label=label,
                     lasts="while-seen",
-                    early=detector(at, "unlike the other actions", _EARLY_TAU),
+                    early=detector(at, "unlike the other actions", self._tuning.early_tau),
                     confirmed=detector(len(labels) + at, "typical throughout", self._tuning.confirmed_tau),
                 )
                 for at, label in enumerate(labels)
             ]
-            return [Table(cues=self.cue_set.name, inference=inference, terms=terms, actions=actions)]
+            table = Table(cues=self.cue_set.name, inference=inference, terms=terms, actions=actions)
+            return [centred(table, self._tuning.early_bar, 0.5)]
 
         return tables
 

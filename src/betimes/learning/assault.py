@@ -18,6 +18,7 @@ from betimes.types import Floats
 
 ASSAULT = "assault"
 
+_TUNING = Tuning(early_tau=0.14, early_bar=0.5, blends=False)
 _INNER_FOLDS = 4
 _MISS_COSTS = (2.0, 1.0)  # early and confirmed, against one clip with a false alarm
 
@@ -35,8 +36,8 @@ class AssaultRecipe:
 
     def __init__(self) -> None:
         self._parts = [
-            ActionRecipe(CLOSE_PAIR, [ASSAULT], Tuning(smoothness=3, blends=False)),
-            ActionRecipe(MELEE, [ASSAULT], Tuning(smoothness=30, confirmed_tau=0.25, blends=False)),
+            ActionRecipe(CLOSE_PAIR, [ASSAULT], _TUNING._replace(smoothness=3)),
+            ActionRecipe(MELEE, [ASSAULT], _TUNING._replace(smoothness=30, confirmed_tau=0.25)),
         ]
 
     def prepare(self, observed: ObservedClip, cues: Mapping[str, RecordedCues]) -> AssaultExample:

@@ -30,10 +30,17 @@ def cheapest_thresholds(wanted: Floats, unwanted: Floats, miss_cost: float) -> l
 
 
 def centred(table: Table, early: float, confirmed: float) -> Table:
-    """A table of one action with these thresholds, rescaled so that each reads 0.5."""
-    (action,) = table.actions
-    stages = {"early": _centred(action.early, early), "confirmed": _centred(action.confirmed, confirmed)}
-    return table.model_copy(update={"actions": [action.model_copy(update=stages)]})
+    """The table with these thresholds, rescaled so that each reads 0.5."""
+    actions = [
+        action.model_copy(
+            update={
+                "early": _centred(action.early, early),
+                "confirmed": _centred(action.confirmed, confirmed),
+            }
+        )
+        for action in table.actions
+    ]
+    return table.model_copy(update={"actions": actions})
 
 
 def _centred(detector: Detector, threshold: float) -> Detector:
