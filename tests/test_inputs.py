@@ -202,7 +202,7 @@ def test_a_live_camera_past_a_limit_is_degraded_and_keeps_running(monkeypatch):
         def packets(self):
             for number in range(100):
                 time.sleep(0.05)
-                yield Packet(True, [Picture(number / 20, picture(number).view)].copy)
+                yield Packet(True, [Picture(number / 20, picture(number))].copy)
 
     monkeypatch.setattr(limits, "FRAME_PIXELS", 10_000)
     camera = LiveCamera(FALL_ONLY, Perception.find(), Feed(Large()), Site(), lambda news: None)

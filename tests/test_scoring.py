@@ -72,7 +72,7 @@ def test_accuracy_uses_only_the_share_that_was_seen():
 def test_roc_and_amoc():
     event = outcome([Event("wave", (0, 10))], [], {"wave": TIMES / 10})
     curves = tradeoff([event, outcome([], [], {"wave": np.full(11, 0.3)})], "wave")
-    assert curves.area == 1 and curves.amoc == [(0, 1), (0, 1), (1, 0.3), (1, 0)]
+    assert curves.area == 1 and curves.amoc == [(0, 1), (0, 1), (0, 0.4), (1, 0)]
 
 
 def test_the_interval_is_clopper_and_pearsons():

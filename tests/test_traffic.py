@@ -92,7 +92,7 @@ def test_a_cue_of_vehicles_is_refused_for_a_person_and_vehicles_need_the_detecto
     with pytest.raises(AssertionError, match='write roles = { person = "vehicle" }'):
         selection_of('[[rules]]\nname = "r"\nwhen = "braking(person) is hard"')
     with pytest.raises(BetimesError, match="needs the object detector; leave out --no-detector"):
-        Perception.find(use_object_detector=False, sorts=Library().select(detect=["collision"]).sorts)
+        Perception.find(use_object_detector=False, needs=Library().select(detect=["collision"]).needs)
 
 
 def test_real_crashes_of_two_cars_and_of_one(data):

@@ -13,7 +13,9 @@ from pathlib import Path
 from betimes.cores import cores
 from betimes.errors import BetimesError
 
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "OPENBLAS_NUM_THREADS": "1", "RAY_AUTH_MODE": "token"}
+# With usage reports off, Ray still reports that they are off, unless it has nowhere to send that.
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "nowhere:"}
+_OF_NODES = {"OPENBLAS_NUM_THREADS": "1", "RAY_AUTH_MODE": "token"}
 _STORE_BYTES = 200_000_000  # only alerts and their evidence pass through it
 _LEAST_TOKEN, _CONNECT_SECONDS = 16, 10.0
 
@@ -21,7 +23,7 @@ _LEAST_TOKEN, _CONNECT_SECONDS = 16, 10.0
 def join(head: str) -> None:
     _require_ray()
     _require_listening(head)
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.update(_QUIET)
     os.environ.setdefault("RAY_AUTH_MODE", "token" if os.environ.get("RAY_AUTH_TOKEN") else "disabled")
     import ray
 
@@ -56,7 +58,8 @@ def run_node(head: str | None, host: str, port: int, lent_cores: int | None) -> 
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         own = {"HOME": home, "BETIMES_CACHE": str(cache_folder().absolute())}
         node = subprocess.Popen(
-            [sys.executable, "-m", "ray.scripts.scripts", "start", *options], env=os.environ | _QUIET | own
+            [sys.executable, "-m", "ray.scripts.scripts", "start", *options],
+            env=os.environ | _QUIET | _OF_NODES | own,
         )
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: node.terminate())

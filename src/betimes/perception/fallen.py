@@ -56,7 +56,7 @@ class FallenSearch:
             self._looks_in_doubt + 1,
         )
         finds = self._survey.look(frame.image, [person.xyxy for person in shown if person.skeleton], turn)
-        return [new for find in finds if (new := self._place(frame, find, shown, blobs))]
+        return [new for find in finds if (new := self._place(frame, find, people, blobs))]
 
     def _wait_without_doubts(self, shown: list[Person]) -> float:
         """A picture that has been seen every way up, and has not changed, has no more to show."""
@@ -69,8 +69,8 @@ class FallenSearch:
         turns = TURNS if width > 0.8 * height else (180, *TURNS[3:], *TURNS[:2])
         return turns[self._looks_in_doubt % len(turns)]
 
-    def _place(self, frame: Frame, find: Find, shown: list[Person], blobs: list[Floats]) -> Person | None:
-        skeleton = find.skeleton
+    def _place(self, frame: Frame, find: Find, people: list[Person], blobs: list[Floats]) -> Person | None:
+        skeleton, shown = find.skeleton, [person for person in people if person.is_shown]
         reach = boxes.grown(skeleton.xyxy, 0.1)
         there = [
             p for p in shown if boxes.share_inside(p.xyxy, reach) > 0.6 or boxes.iou(p.xyxy, reach) > 0.35
@@ -85,6 +85,13 @@ class FallenSearch:
             if opinion < (_FAIR if owners else _BORNE_OUT if find.score >= _FAIR else _SURE):
                 return None
         owner = max(owners, key=lambda person: boxes.iou(person.xyxy, reach), default=None)
+        for whole in (p for p in people if not owner and not p.id and p.skeleton):
+            if (
+                boxes.share_inside(skeleton.xyxy, whole.xyxy) > 0.8
+                and frame.time - whole.on_foreground_at < 0.5
+            ):
+                whole.vouch_for()  # the find is on a part of them
+                return None
         person = owner or Person(frame.time, skeleton.xyxy)
         person.take_skeleton(skeleton)
         person.vouch_for()

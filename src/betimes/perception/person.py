@@ -150,8 +150,11 @@ class Person:
 
     def earns_id(self, motion: Motion, known: Sequence[Floats]) -> bool:
         """By a sure detection, or by moving. Movement where a `known` box is belongs to them."""
-        if any(boxes.share_inside(self.xyxy, other) > 0.25 for other in known):
+        covered = max((boxes.share_inside(self.xyxy, other) for other in known), default=0.0)
+        if covered > 0.25:
             self._travel[:] = 0
+        if covered > 0.5 and not self.skeleton:  # one body may be detected as two halves, each of them surely
+            self._surely_detected, self.vouched_at = False, -np.inf
         stands_out = self.on_foreground_at == self._time or (
             not self.skeleton
             and self.detected_at == self._time

@@ -9,7 +9,7 @@ from betimes.perception.person import Person
 from betimes.types import Floats
 
 # Seconds between runs. In between, optical flow carries a skeleton, and shows any sudden movement.
-_POSE_CLOSE_EVERY, _POSE_FALLEN_EVERY, _POSE_STIRRING_EVERY = 0.13, 0.35, 0.45
+_POSE_CLOSE_EVERY, _POSE_WATCHFUL_EVERY, _POSE_STIRRING_EVERY = 0.13, 0.35, 0.45
 _POSE_CALM_EVERY, _POSE_STILL_EVERY, _FULL_LOOK_EVERY = 0.75, 2.0, 0.19
 _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_DOUBTED_EVERY, _DETECT_CALM_EVERY = 0.12, 0.3, 0.9, 4.0
 _SEARCH_MOVING_EVERY, _SEARCH_STILL_EVERY, _TRY_BLOBS_EVERY = 0.1, 1.0, 0.19
@@ -18,7 +18,7 @@ _PATIENCE, _MOST_PATIENCE = 1.4, 4.0  # each fruitless run lengthens the wait
 _HURRY = 3.0  # on a busy machine, all that is not urgent waits this many times as long
 
 _URGENT_SECONDS, _COMPANY_SECONDS = 2.5, 4.0
-_COMPANY_REACH = 1.0  # body lengths
+_COMPANY_REACH = 1.5  # body lengths
 _LIKE_SIZE = 0.5
 _SUPPORT_SECONDS = 0.4
 _LEAST_CHANGE = 0.001  # of the picture
@@ -85,11 +85,13 @@ class Schedule:
         if person.is_sudden:
             return True
         if person.has_just_dropped and waited >= (
-            _POSE_CLOSE_EVERY if person.is_stirring else _POSE_FALLEN_EVERY
+            _POSE_CLOSE_EVERY if person.is_stirring else _POSE_WATCHFUL_EVERY
         ):
             return True  # a skeleton takes a few runs to settle on someone who has landed
         if person.is_still:
-            return bool(person.id) and waited >= self._stretched(_POSE_STILL_EVERY)
+            is_concerned = self._is_in_company(person) and not all(other.is_still for other in self._shown)
+            wait = _POSE_WATCHFUL_EVERY if is_concerned else _POSE_STILL_EVERY
+            return bool(person.id) and waited >= self._stretched(wait)
         if self._is_in_company(person) or (self._follows_limbs and not person.is_calm):
             return waited >= _POSE_CLOSE_EVERY * self.is_hurried
         if self._follows_limbs or not person.id:
