@@ -165,7 +165,7 @@ class Incidents:
                 if covering[0].course.subject == SCENE != subject and watch.is_active:
                     covering[0].involve((subject, *watch.evidence.others))
             elif may_begin and watch.is_armed and watch.opens(time):
-                alerts.append(self._begin(subject, watch, observation))
+                alerts.extend(self._begin(subject, watch, observation))
         return alerts
 
     def finish(self, time: float) -> list[Alert]:
@@ -219,14 +219,18 @@ class Incidents:
                 watch.active_at = time
             watch.is_armed |= time - watch.active_at >= _REARM_SECONDS
 
-    def _begin(self, subject: Subject, watch: _Watch, observation: Observation) -> Alert:
+    def _begin(self, subject: Subject, watch: _Watch, observation: Observation) -> Iterator[Alert]:
         time = observation.time
         course = self.new_course(subject, observation, _spot_of(subject, observation))
         incident_id = self.new_id(self.kind, time, subject)
         incident = _Incident(incident_id, course, watch, time, watch.evidence.early, watch.evidence.others)
         self._open[incident.id], watch.is_armed = incident, False
         degree = watch.evidence.early if watch.early.is_above else watch.evidence.confirmed
-        return self._alert(incident, "early", time, degree.membership, degree.why())
+        yield self._alert(incident, "early", time, degree.membership, degree.why())
+        if course.has_aftermath and watch.confirmed.fires(
+            time
+        ):  # its start was missed, and it is late already
+            yield self._confirm(incident, time, watch.evidence.confirmed)
 
     def _advance(self, incident: _Incident, observation: Observation) -> Iterator[Alert]:
         time, course = observation.time, incident.course

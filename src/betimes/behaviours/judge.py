@@ -135,7 +135,7 @@ class Judge:
                 incidents.update(observation, of_kind, self._is_on(incidents.kind, observation.time))
             )
         # Of actions that begin in the same frame, the likeliest is told first.
-        step.alerts.sort(key=lambda alert: -alert.membership)
+        step.alerts.sort(key=lambda alert: (alert.stage == "confirmed", -alert.membership))
         return step
 
     def finish(self, last: Observation) -> list[Alert]:

@@ -68,9 +68,8 @@ def _is_kneeling(values: Floats) -> Bools:
 
 
 _EARLY = _Stage(FALLING, tau=0.05, miss_cost=1.9, kinds=_by_sight)
-_CONFIRMED = _Stage(
-    FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture, hold=0.5
-)  # a duck only brushes the threshold
+# A duck only brushes the threshold. The hold is three judgements of someone who lies still.
+_CONFIRMED = _Stage(FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture, hold=0.38)
 
 
 @dataclass(frozen=True)
