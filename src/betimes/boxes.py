@@ -51,7 +51,9 @@ def clipped(xyxy: Floats, size: tuple[int, int]) -> Floats:
 
 def window(xyxy: Floats, size: tuple[int, int]) -> tuple[slice, slice]:
     """The rows and columns of a picture that a box covers; never empty."""
-    left, top, right, bottom = clipped(xyxy, (size[0] - 1, size[1] - 1)).astype(int)
+    left, top, right, bottom = [
+        int(min(max(at, 0), end - 1)) for at, end in zip(xyxy.tolist(), size * 2, strict=True)
+    ]
     return slice(top, bottom + 1), slice(left, right + 1)
 
 

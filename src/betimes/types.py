@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+Flow = NDArray[np.complexfloating[Any, Any]]  # x + y j
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
 Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a mask
@@ -29,6 +30,11 @@ OUTLINE_SIDE = 48
 FLOW_GRID = (32, 24)  # columns, rows
 REFRESH_SECONDS = 0.19  # a body that is only carried over is still somewhere, and is judged this often
 _GLANCE_SIDE = 160
+
+
+def as_complex(pairs: Floats) -> Flow:
+    """Of (..., 2) steps or points."""
+    return np.ascontiguousarray(pairs, np.float32).view(np.complex64)[..., 0]
 
 
 class Pixels(Protocol):

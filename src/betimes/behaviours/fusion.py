@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from betimes.behaviours.incidents import Degree, Evidence
-from betimes.behaviours.rules.timing import Peaks
 from betimes.cues.sight import Sight
 from betimes.cues.stream import Subject
+from betimes.cues.trail import Peaks
 from betimes.types import Alert, Observation
 
 INTERRUPTED = "watching was interrupted"

@@ -154,6 +154,8 @@ class Incidents:
     ) -> list[Alert]:
         time = observation.time
         self.watch(time, evidence)
+        if not self._open and not any(self._watches[subject].is_active for subject in evidence):
+            return []
         alerts = [
             alert for incident in list(self._open.values()) for alert in self._advance(incident, observation)
         ]

@@ -36,6 +36,7 @@ class Scorer:
         self._needs_start = [column.needs_start for column in columns]
         self._midpoints = np.array([column.midpoint for column in columns])
         self._gains = np.array([np.nan if column.gain is None else column.gain for column in columns])
+        self._is_raw = np.isnan(self._gains)
 
         cue_of_term = self._partitions.cue_of_term
         self._s = np.ones((len(cue_of_term), len(columns)))  # a cue that a column omits is always implied
@@ -61,7 +62,7 @@ class Scorer:
         implied = memory(r, self._s, elapsed)
         product = join(implied, r, self._s, self._weights, self._inference)
         logistic = (1 + np.tanh(self._gains * (product - self._midpoints) / 2)) / 2
-        by_column = np.where(np.isnan(self._gains), product, logistic)
+        by_column = np.where(self._is_raw, product, logistic)
         by_column *= ~np.isnan(values) @ self._shares >= _LEAST_SEEN
         return Score(np.maximum.reduceat(by_column, self._bounds[:-1]), by_column, r[:, 0], implied)
 

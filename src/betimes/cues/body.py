@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from betimes.types import ANKLES, HEAD, HIPS, KNEES, SHOULDERS, Track
@@ -35,47 +35,45 @@ def tilt(lower: Point, upper: Point) -> float:
     return math.degrees(math.atan2(abs(upper.x - lower.x), lower.y - upper.y))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Body:
     head: Point
     shoulders: Point
     hips: Point
     knees: Point
     ankles: Point
-    joints: list[Point]
+    _joints: list[list[float]]
     left: float
     top: float
     right: float
     bottom: float
+    width: float
+    height: float
     flow_x: float
     flow_y: float
     flow_down: float  # of the part that sinks fastest
 
     @staticmethod
-    @lru_cache(32)  # several cues ask of each track
+    @lru_cache(512)  # several cues ask of each track
     def of(track: Track) -> "Body":
-        joints = list(map(Point._make, track.joints.tolist()))
+        joints = track.joints.tolist()
 
         def middle(rows: list[int], needed: int) -> Point:
             count, x, y, depth = 0, 0.0, 0.0, 0.0
             for row in rows:
-                if not math.isnan((joint := joints[row]).x):
-                    count, x, y, depth = count + 1, x + joint.x, y + joint.y, depth + joint.depth
+                if not math.isnan((joint := joints[row])[0]):
+                    count, x, y, depth = count + 1, x + joint[0], y + joint[1], depth + joint[2]
             return Point(x / count, y / count, depth / count) if count >= needed else UNSEEN
 
         # One shoulder or hip is no stand-in for the pair: its loss would look like a movement.
         parts = middle(HEAD, 1), middle(SHOULDERS, 2), middle(HIPS, 2), middle(KNEES, 1), middle(ANKLES, 1)
         left, top, right, bottom = track.xyxy.tolist()
         _, (flow_x, flow_y), (_, flow_down) = track.flow.tolist()
-        return Body(*parts, joints, left, top, right, bottom, flow_x, flow_y, flow_down)
+        width, height = max(right - left, 1.0), max(bottom - top, 1.0)
+        return Body(*parts, joints, left, top, right, bottom, width, height, flow_x, flow_y, flow_down)
 
-    @property
-    def width(self) -> float:
-        return max(self.right - self.left, 1.0)
-
-    @property
-    def height(self) -> float:
-        return max(self.bottom - self.top, 1.0)
+    def joints(self, rows: list[int]) -> list[Point]:
+        return [Point(*self._joints[row]) for row in rows]
 
     @property
     def speed(self) -> float:
@@ -100,14 +98,14 @@ class Body:
         reach = math.hypot(self.shoulders.x - self.hips.x, (self.shoulders.depth - self.hips.depth) / 2)
         return math.degrees(math.atan2(reach, self.hips.y - self.shoulders.y))
 
-    @property
+    @cached_property
     def apparent_stature(self) -> float:
         """Foreshortening and cropping only shrink a part, so the largest estimate is the best."""
         return max(
             max(self.width, self.height) / _BOX_MARGIN,  # first: `max` skips a NaN that comes later
             distance(self.hips, self.shoulders) / _TORSO,
             (distance(self.hips, self.knees) + distance(self.knees, self.ankles)) / _LEG,
-            distance(*(self.joints[row] for row in SHOULDERS)) / _SHOULDER_WIDTH,
+            distance(*self.joints(SHOULDERS)) / _SHOULDER_WIDTH,
         )
 
 

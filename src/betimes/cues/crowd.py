@@ -1,12 +1,13 @@
 """How a crowd moves, from optical flow: the detector loses most people once they run."""
 
 import math
-from collections import deque
+from functools import lru_cache
 
 import numpy as np
 
 from betimes import boxes
-from betimes.types import FLOW_GRID, Floats, Observation
+from betimes.cues.trail import Peaks
+from betimes.types import FLOW_GRID, Floats, Flow, Observation, as_complex
 
 _MEMORY_SECONDS, _SMOOTHING_SECONDS = 8.0, 0.25
 _USUAL_SECONDS = 60.0
@@ -18,11 +19,10 @@ _REACH = 2.5  # body heights from where someone was lately
 
 class CrowdFlow:
     def __init__(self) -> None:
-        self._seen: deque[tuple[float, int]] = deque()  # counts, each larger than all after it
+        self._counts: Peaks[int] = Peaks(_MEMORY_SECONDS)
         self._visited_at = np.full(FLOW_GRID[::-1], -np.inf)
-        self._heights = np.ones(
-            FLOW_GRID[::-1]
-        )  # of whoever was last nearest each cell: near people look faster
+        # Of whoever was last nearest each cell: near people look faster.
+        self._heights = np.ones(FLOW_GRID[::-1])
         self._time = 0.0
         self._usual_speed, self._watched_for = _WALKING_SPEED, 8.0  # a guess, worth so many seconds
         self.people = 0  # the most seen at once, lately
@@ -36,48 +36,48 @@ class CrowdFlow:
             else [each[:4] for each in observation.sightings if each[4] > _FAIR_SCORE]
         )
         count = max(len(observation.tracks), len(glimpsed))
-        while self._seen and self._seen[-1][1] <= count:
-            self._seen.pop()
-        self._seen.append((time, count))
-        while time - self._seen[0][0] > _MEMORY_SECONDS:
-            self._seen.popleft()
-        self.people = self._seen[0][1]
+        self._counts.add(time, count, count)
+        self.people = self._counts.best(time) or 0
         if observation.flow is None:
             return
         if not self.people or observation.is_solitary:
             self.speed = self.runners = self.spread = math.nan
             return
-        cell = np.divide(observation.size, FLOW_GRID)
-        self._visit(time, [*(track.xyxy for track in observation.tracks), *glimpsed], cell)
+        cells = _cell_centres(observation.size)
+        self._visit(time, [*(track.xyxy for track in observation.tracks), *glimpsed], cells)
         near = time - self._visited_at < _MEMORY_SECONDS
         heights = self._heights[near]
-        speeds = np.linalg.norm(observation.flow[near].astype(float), axis=1) / heights
-        moving, running = speeds > _MOVING_SPEED, speeds > _RUNNING_SPEED
-        speed = speeds[moving].mean() if moving.any() else 0.0
-        runners = (cell.prod() / (_BODY_AREA * heights[running] ** 2)).sum()
-        places = np.argwhere(near)[running] * cell[::-1]
-        spread = np.linalg.norm(places.std(axis=0)) / heights[running].mean() if running.any() else 0.0
-        if moving.any():
+        speeds = np.abs(as_complex(observation.flow)[near]) / heights
+        moving, running = speeds[speeds > _MOVING_SPEED], speeds > _RUNNING_SPEED
+        speed, runners, spread = float(moving.sum()) / max(len(moving), 1), 0.0, 0.0
+        if len(tall := heights[running]):
+            runners = math.prod(observation.size) / cells.size * float((1 / tall**2).sum()) / _BODY_AREA
+            spread = float(cells[near][running].std() / tall.mean())
+        if len(moving):
             elapsed = min(time - self._time, 0.5)
             self._watched_for = min(self._watched_for + elapsed, _USUAL_SECONDS)
             self._usual_speed += (speed - self._usual_speed) * elapsed / self._watched_for
         share, self._time = -math.expm1((self._time - time) / _SMOOTHING_SECONDS), time
-        smoothed = share * np.array([speed, runners, spread]) + (1 - share) * np.nan_to_num(
-            [self.speed, self.runners, self.spread]
+        self.speed, self.runners, self.spread = (
+            share * now + (0.0 if math.isnan(before) else (1 - share) * before)
+            for now, before in ((speed, self.speed), (runners, self.runners), (spread, self.spread))
         )
-        self.speed, self.runners, self.spread = smoothed.tolist()
 
     @property
     def surge(self) -> float:
         """Its speed against what is usual in this view."""
         return self.speed / self._usual_speed
 
-    def _visit(self, time: float, people: list[Floats], cell: Floats) -> None:
+    def _visit(self, time: float, people: list[Floats], cells: Flow) -> None:
         if not people:
             return
         sides = np.array(list(map(boxes.longer_side, people)))
-        centres = np.array(list(map(boxes.centre, people)))[:, None, None]
-        cells = (np.indices(FLOW_GRID).T + 0.5) * cell
-        away = np.linalg.norm(cells - centres, axis=-1) / sides[:, None, None]
+        centres = as_complex(np.array(list(map(boxes.centre, people))))
+        away = np.abs(cells - centres[:, None, None]) / sides[:, None, None]
         within = away.min(axis=0) < _REACH
         self._visited_at[within], self._heights[within] = time, sides[away.argmin(axis=0)][within]
+
+
+@lru_cache(32)
+def _cell_centres(size: tuple[int, int]) -> Flow:
+    return as_complex((np.indices(FLOW_GRID).T + 0.5) * np.divide(size, FLOW_GRID))

@@ -90,7 +90,8 @@ _PEAKS = (
     Cue("peak_activity", high="moved abruptly"),
 )
 _OF_THE_MOMENT = {cue.name for cue in _POSTURE} | {"flatness", "height", "head_over_hips", "hips_over_feet"}
-_REMEMBERED = [cue.name.removeprefix("peak_") for cue in _PEAKS] + ["top_depth"]
+_PEAK_NAMES = [cue.name for cue in _PEAKS] + ["peak_top_depth"]
+_REMEMBERED = [name.removeprefix("peak_") for name in _PEAK_NAMES]
 _SINKING, _ACTIVITY = _REMEMBERED.index("sinking_quick"), _REMEMBERED.index("activity")
 
 
@@ -109,6 +110,10 @@ class _Place(NamedTuple):
     lean: float
     flatness: float
     topple: float
+
+
+_SUNK = _Place._fields.index("sunk")
+_NEEDS_BEARING_OUT = np.isin(_Place._fields, ["sunk", "slid", "bottom"], invert=True)
 
 
 class _DescentMeter:
@@ -136,10 +141,12 @@ class _DescentMeter:
         units = np.array([stature] * 9 + [1] * 3)
         changes = [self._places.rate(_QUICK), self._places.rate(_STEADY)]
         changes += [now - self._places.lowest(1.0), now - self._places.lowest(_MEMORY)]
-        quick, steady, second, dropped = map(_Place._make, (changes / units).tolist())
+        scaled = changes / units
         # A skeleton that slips, or a cut in the video, moves the body's parts down but none of its pixels.
-        borne_out = ramp(max(quick.sunk, steady.sunk), *_BEARING_OUT)
-        quick, steady, second = (_discounted(change, borne_out) for change in (quick, steady, second))
+        borne_out = ramp(max(scaled[:2, _SUNK].tolist()), *_BEARING_OUT)
+        if borne_out != 1:
+            np.fmin(scaled[:3], scaled[:3] * borne_out, out=scaled[:3], where=_NEEDS_BEARING_OUT)
+        quick, steady, second, dropped = map(_Place._make, scaled.tolist())
         cues = _motion(body, stature, quick, steady, second) | _posture(body, stature, flatness)
         low, flat = ramp(dropped.top, 0.3, 0.55), ramp(flatness, 35, 55)
         cues |= {
@@ -152,7 +159,7 @@ class _DescentMeter:
         peaks = self._motions.highest(_MEMORY).tolist()
         cues |= self._aftermath(body, stature, dropped)
         still_down = ramp(cues["drop_share"], 0.1, 0.35)  # a jolt that they are up from tells nothing
-        cues |= {f"peak_{name}": peak * still_down for name, peak in zip(_REMEMBERED, peaks, strict=True)}
+        cues.update(zip(_PEAK_NAMES, [peak * still_down for peak in peaks], strict=True))
         cues |= {
             "acceleration": self._motions.rate(0.25)[_SINKING],
             "restlessness": self._motions.mean(0.6)[_ACTIVITY],
@@ -183,13 +190,6 @@ class _DescentMeter:
             "flatness_before": tallest.flatness,
             "rising": (self._places.highest(1.5)[0] - body.top) / stature,
         }
-
-
-def _discounted(change: _Place, share: float) -> _Place:
-    if share == 1:
-        return change
-    of_flow = {"sunk": change.sunk, "slid": change.slid, "bottom": change.bottom}
-    return _Place(*(min(value, value * share) for value in change))._replace(**of_flow)
 
 
 def _motion(body: Body, stature: float, quick: _Place, steady: _Place, second: _Place) -> dict[str, float]:

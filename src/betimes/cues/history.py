@@ -1,7 +1,7 @@
 """Make a set of cues from some signals: each as it is now, and as it has lately been."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -67,4 +67,4 @@ class _HistoryMeter:
         return dict(zip(self._names, table.T.ravel().tolist(), strict=True))
 
     def involved(self, observation: Observation) -> tuple[int, ...]:
-        return self._meter.involved(observation) if isinstance(self._meter, SceneMeter) else ()
+        return cast(SceneMeter, self._meter).involved(observation)

@@ -11,7 +11,7 @@ import numpy as np
 
 from betimes import boxes
 from betimes.cues.body import Body, distance, tilt
-from betimes.types import Floats, Observation, Track
+from betimes.types import Floats, Observation, Track, as_complex
 
 _MEMORY_SECONDS, _STILL_SECONDS = 2.8, 0.4
 _STILL_SPEED, _MOVING_SPEED = 0.15, 0.3  # body lengths a second
@@ -29,21 +29,20 @@ def is_stretched(body: Body) -> bool:
 
 class Landings:
     def __init__(self) -> None:
-        self._speeds: deque[tuple[float, Floats]] = deque()
+        self._flows: deque[tuple[float, Floats]] = deque()
 
     def update(self, observation: Observation) -> None:
         if observation.flow is not None and not observation.is_new_view:
-            flow = observation.flow.astype(np.float32)
-            self._speeds.append((observation.time, np.hypot(flow[..., 0], flow[..., 1])))
-        while self._speeds and observation.time - self._speeds[0][0] > _MEMORY_SECONDS:
-            self._speeds.popleft()
+            self._flows.append((observation.time, observation.flow))
+        while self._flows and observation.time - self._flows[0][0] > _MEMORY_SECONDS:
+            self._flows.popleft()
 
     def speed(self, track: Track, observation: Observation, not_after: float) -> float:
         """In body lengths a second, of the fastest movement there by some time. NaN until they are still."""
-        if len(self._speeds) < 5:
+        if len(self._flows) < 5:
             return math.nan
-        times, length = np.array([time for time, _ in self._speeds]), Body.of(track).apparent_stature
-        grids = np.stack([grid for _, grid in self._speeds]) / length
+        times, length = np.array([time for time, _ in self._flows]), Body.of(track).apparent_stature
+        grids = np.abs(as_complex(np.stack([flow for _, flow in self._flows]))) / length
         on_body = grids[:, *boxes.flow_cells(track.xyxy, observation.size)].reshape(len(grids), -1)
         speeds = np.quantile(on_body, _FAST_SHARE, axis=1)
         if speeds[times > times[-1] - _STILL_SECONDS].max() > _STILL_SPEED:

@@ -3,6 +3,8 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from statistics import median
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +12,12 @@ from numpy.typing import NDArray
 from betimes import boxes
 from betimes.cues.body import ramp
 from betimes.cues.history import Signal, with_history
-from betimes.types import Floats, Observation, Track
+from betimes.types import Floats, Flow, Observation, Track, as_complex
 
 _SIGHTING_SECONDS, _COMPANY_SECONDS = 0.7, 2.5
 _MARGIN, _MOVING_SPEED = 0.15, 0.05  # body lengths, and those a second
 _REVERSAL_SECONDS, _REVERSAL_SPEED = 0.22, 0.08
 _TRACK_SCORE = 0.6
-
-_Flow = NDArray[np.complexfloating]  # x + y j
 
 
 class _MeleeMeter:
@@ -25,46 +25,48 @@ class _MeleeMeter:
 
     def __init__(self) -> None:
         self._seen: deque[tuple[float, Floats]] = deque()  # (n, 6): box, score, and how surely in company
-        self._flows: deque[tuple[float, _Flow]] = deque()
+        self._flows: deque[tuple[float, Flow]] = deque()
         self._focus: Floats | None = None
 
     def update(self, observation: Observation, tracks: Sequence[Track]) -> dict[str, float]:
         assert observation.flow is not None
-        flow = observation.flow.astype(np.float32).view(np.complex64)[..., 0]
+        flow = as_complex(observation.flow)
         change, reversal = self._against_the_past(observation.time, flow)
-        self._remember(observation, np.abs(flow))
+        self._remember(observation, speeds := np.abs(flow))
         lately = [people for time, people in self._seen if observation.time - time <= _SIGHTING_SECONDS]
-        people = np.concatenate([np.empty((0, 6)), *lately[-3:]])
-        if not len(people):
+        if not lately:
             return dict.fromkeys(_NAMES, math.nan)
         everyone = np.concatenate([people for _, people in self._seen])
-        company = (_closeness(people, everyone) * everyone[:, 5]).max(axis=1)
+        people = everyone[-sum(map(len, lately[-3:])) :]
+        closeness = _closeness(people, everyone)
+        company = (closeness * everyone[:, 5]).max(axis=1)
         windows = [boxes.flow_cells(boxes.grown(person[:4], _MARGIN), observation.size) for person in people]
         units = [boxes.longer_side(person[:4]) for person in people]
         stir = reversal + change / 4
-        turmoil = np.array([stir[window].mean() / unit for window, unit in zip(windows, units, strict=True)])
+        turmoil = np.array([_mean(stir[window]) / unit for window, unit in zip(windows, units, strict=True)])
         at = int((turmoil * (0.2 + company) * np.sqrt(units)).argmax())
         self._focus, window = people[at, :4], windows[at]
         elsewhere = (np.count_nonzero(flow) - np.count_nonzero(flow[window])) / max(
             flow.size - flow[window].size, 1
         )
-        posed = [np.isfinite(track.joints[:, 0]).mean() for track in self._near(observation)]
-        sureness = max(people[:, 4] * (_closeness(people[at, None], people)[0] > 0.8))
+        posed = [_mean(np.isfinite(track.joints[:, 0])) for track in self._near(observation)]
+        sureness = max(people[:, 4] * (closeness[at, -len(people) :] > 0.8))
         in_company = ramp(company[at], 0.05, 0.4)
         alone = max(sureness, 0.8 * max(posed, default=0)) * (1 - in_company)
         here = math.sqrt(_strongest(reversal[window], 6) / units[at])
-        anywhere = math.sqrt(_strongest(reversal, 12) / np.median(units))
+        most_reversal, usual_unit = _strongest(reversal, 12), median(units)
+        anywhere = math.sqrt(most_reversal / usual_unit)
         return _flow_signals(flow[window] / units[at], change[window] / units[at]) | {
             "reversal": here,
-            "reversing": np.mean(reversal[window] > _REVERSAL_SPEED * units[at]),
+            "reversing": _mean(reversal[window] > _REVERSAL_SPEED * units[at]),
             "reversal_anywhere": anywhere,
             "reversal_in_company": here * in_company,
             "reversal_unless_alone": anywhere * (1 - ramp(alone, 0.4, 0.75)),
-            "wavering": _strongest(reversal, 12) / (_strongest(np.abs(flow), 12) + 0.2 * np.median(units)),
+            "wavering": most_reversal / (_strongest(speeds, 12) + 0.2 * usual_unit),
             "distinct": sum(share > 0.8 for share in posed) / 2,
             "alone": alone,
             "company": company[at],
-            "throng": float(_closeness(people[at, None], lately[-1]).sum()),
+            "throng": float(closeness[at, -len(lately[-1]) :].sum()),
             "elsewhere": elsewhere,
         }
 
@@ -79,7 +81,7 @@ class _MeleeMeter:
         ]
         return sorted(near, key=lambda track: -boxes.iou(track.xyxy, focus))[:2]
 
-    def _against_the_past(self, time: float, flow: _Flow) -> tuple[Floats, Floats]:
+    def _against_the_past(self, time: float, flow: Flow) -> tuple[Floats, Floats]:
         """Each cell's change since the last look, and how fast it goes back the way that it lately came."""
         while len(self._flows) > 1 and time - self._flows[1][0] >= _REVERSAL_SECONDS:
             self._flows.popleft()
@@ -102,18 +104,21 @@ class _MeleeMeter:
 
 def _company(people: Floats, speeds: Floats, size: tuple[int, int]) -> Floats:
     """How surely each is beside someone who is moving too: a chair, or someone at a desk, is no company."""
-    closeness, company = _closeness(people, people), np.zeros(len(people))
-    for a, b in zip(*np.nonzero(np.triu(closeness, 1)), strict=True):
+    company = np.zeros(len(people))
+    if len(people) == 1:
+        return company
+    closeness = _closeness(people, people)
+    for a, b in np.argwhere(np.triu(closeness, 1)).tolist():
         first, second = people[a, :4], people[b, :4]
         # One body is often found twice, as a whole and as a part.
         if max(boxes.share_inside(first, second), boxes.share_inside(second, first)) > 0.85:
             continue
         stirring = min(
-            np.mean(speeds[boxes.flow_cells(box, size)] > _MOVING_SPEED * boxes.longer_side(box))
+            _mean(speeds[boxes.flow_cells(box, size)] > _MOVING_SPEED * boxes.longer_side(box))
             for box in (first, second)
         )
-        sureness = closeness[a, b] * min(people[a, 4], people[b, 4]) * ramp(float(stirring), 0.05, 0.3)
-        company[[a, b]] = np.maximum(company[[a, b]], sureness)
+        sureness = closeness[a, b] * min(people[a, 4], people[b, 4]) * ramp(stirring, 0.05, 0.3)
+        company[a], company[b] = max(company[a], sureness), max(company[b], sureness)
     return company
 
 
@@ -121,34 +126,41 @@ def _closeness(some: Floats, others: Floats) -> Floats:
     """(some, others): 1 within arm's reach and at a like distance from the camera, 0 when well apart."""
     a, b = (np.maximum((each[:, 2:4] - each[:, :2]).max(axis=1), 1) for each in (some, others))
     across = np.subtract.outer(some[:, 0] + some[:, 2], others[:, 0] + others[:, 2]) / 2
-    gap = np.hypot(across, 1.5 * np.subtract.outer(some[:, 3], others[:, 3])) / np.maximum.outer(a, b)
-    alike = np.minimum.outer(a, b) / np.maximum.outer(a, b)
-    return np.clip((1.2 - gap) / 0.6, 0, 1) * np.clip((alike - 0.45) / 0.25, 0, 1)
+    larger = np.maximum.outer(a, b)
+    gap = np.hypot(across, 1.5 * np.subtract.outer(some[:, 3], others[:, 3])) / larger
+    alike = np.minimum.outer(a, b) / larger
+    return ((1.2 - gap) / 0.6).clip(0, 1) * ((alike - 0.45) / 0.25).clip(0, 1)
 
 
 def _strongest(cells: Floats, count: int) -> float:
-    return float(np.sort(cells, axis=None)[-count:].mean())
+    return _mean(np.sort(cells, axis=None)[-count:])
 
 
-def _flow_signals(flow: _Flow, change: Floats) -> dict[str, float]:
+def _mean(cells: NDArray[Any]) -> float:
+    """A third of the time that `mean` takes on so few."""
+    return float(cells.sum()) / cells.size
+
+
+def _flow_signals(flow: Flow, change: Floats) -> dict[str, float]:
     speeds = np.abs(flow)
     moving = speeds > _MOVING_SPEED
-    count, half = max(moving.sum(), 3), max(len(flow) // 2, 1)
-    drift = flow[moving].sum() / count
+    moves = flow[moving]
+    count, half = max(len(moves), 3), max(len(flow) // 2, 1)
+    drift = moves.sum() / count
     signals = {
         "energy": speeds[moving].sum() / count,
         "fastest": _strongest(speeds, 3),
-        "churn": np.abs(flow[moving] - drift).sum() / count,
+        "churn": np.abs(moves - drift).sum() / count,
         "jerk": change[moving].sum() / count,
-        "upper_jerk": change[:half].mean(),
-        "upper_energy": speeds[:half].mean(),
-        "lower_energy": speeds[-half:].mean(),
-        "vertical": np.abs(flow.imag[moving]).sum() / count,
+        "upper_jerk": _mean(change[:half]),
+        "upper_energy": _mean(speeds[:half]),
+        "lower_energy": _mean(speeds[-half:]),
+        "vertical": np.abs(moves.imag).sum() / count,
         "drift": abs(drift),
     }
     # Roots, so that evenly spaced terms tell slow movements apart too.
     roots = {name: math.sqrt(value) for name, value in signals.items()}
-    return roots | {"coverage": moving.mean(), "disorder": signals["churn"] / (signals["energy"] + 0.05)}
+    return roots | {"coverage": _mean(moving), "disorder": signals["churn"] / (signals["energy"] + 0.05)}
 
 
 # A struggle only ever adds to these, so most have words, and a say, at one end alone.

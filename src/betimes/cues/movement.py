@@ -4,6 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
+from betimes.cues.trail import Peaks
 from betimes.types import Track
 
 _MEMORY_SECONDS, _SPEED_SECONDS, _SIZE_SECONDS = 3.0, 0.4, 2.0
@@ -19,6 +20,7 @@ class _Sample(NamedTuple):
 class Mover:
     def __init__(self, time: float, track: Track) -> None:
         self._samples: deque[_Sample] = deque()
+        self._slowest: Peaks[float] = Peaks(_MEMORY_SECONDS)
         self.born_at = self.seen_at = time
         self.size = 0.0  # their height in pixels, remembered through a stoop
         self.sort = track.sort
@@ -40,10 +42,13 @@ class Mover:
         self._samples.append(_Sample(time, self.centre, complex(right - left, bottom - top), self.velocity))
         while time - self._samples[0].time > _MEMORY_SECONDS:
             self._samples.popleft()
+        if not math.isnan(self.speed):
+            self._slowest.add(time, -self.speed, self.speed)
 
     def lose(self) -> None:
         """Where they were is still known, but no longer how they move."""
         self._samples.clear()
+        self._slowest = Peaks(_MEMORY_SECONDS)
         self.velocity = complex(math.nan, math.nan)
 
     @property
@@ -53,8 +58,8 @@ class Mover:
     @property
     def speed_gain(self) -> float:
         """Over their slowest lately."""
-        speeds = [abs(sample.velocity) for sample in self._samples]
-        return self.speed - min((speed for speed in speeds if not math.isnan(speed)), default=math.nan)
+        slowest = self._slowest.best(self.seen_at)
+        return math.nan if slowest is None else self.speed - slowest
 
     @property
     def jolt(self) -> float:

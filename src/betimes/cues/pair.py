@@ -29,29 +29,28 @@ class _PairMeter:
 
 def _toward(body: Body, sign: float, unit: float) -> dict[str, float]:
     def ahead(rows: list[int], origin: float) -> list[float]:
-        return [sign * (body.joints[row].x - origin) / unit for row in rows]
+        return [sign * (joint.x - origin) / unit for joint in body.joints(rows)]
 
+    raised = [(body.shoulders.y - wrist.y) / unit for wrist in body.joints(WRISTS)]
     return {
         **ranked("hand_toward", ahead(WRISTS, body.shoulders.x)),
         "foot_toward": ranked("foot", ahead(ANKLES, body.hips.x))["one_foot"],
         "knee_toward": ranked("knee", ahead(KNEES, body.hips.x))["one_knee"],
         "lean_toward": sign * (body.shoulders.x - body.hips.x) / unit,
         "advance": sign * body.flow_x / unit,
-        "hand_level": ranked("hand", [(body.shoulders.y - body.joints[row].y) / unit for row in WRISTS])[
-            "one_hand"
-        ],
+        "hand_level": ranked("hand", raised)["one_hand"],
     }
 
 
 def _between(actor: Body, other: Body, unit: float) -> dict[str, float]:
     def nearest(rows: list[int], targets: list[Point]) -> float:
-        gaps = [distance(actor.joints[row], target) / unit for row in rows for target in targets]
+        gaps = [distance(joint, target) / unit for joint in actor.joints(rows) for target in targets]
         return min((gap for gap in gaps if not math.isnan(gap)), default=math.nan)
 
     return {
         "gap": abs(other.left + other.right - actor.left - actor.right) / 2 / unit,
         "heads_gap": distance(actor.head, other.head) / unit,
-        "hands_gap": nearest(WRISTS, [other.joints[row] for row in WRISTS]),
+        "hands_gap": nearest(WRISTS, other.joints(WRISTS)),
         "hand_to_chest": nearest(WRISTS, [other.shoulders]),
         "foot_to_body": nearest(ANKLES, [other.hips]),
     }

@@ -38,8 +38,8 @@ class SkeletonMeter:
         track, body = tracks[0], Body.of(tracks[0])
         elapsed, self._time = observation.time - (self._time or observation.time), observation.time
         unit = self.stature = self._stature.update(body, elapsed)
-        shoulders, elbows, wrists, hips, knees, ankles = (
-            [body.joints[row] for row in rows] for rows in (SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES)
+        shoulders, elbows, wrists, hips, knees, ankles = map(
+            body.joints, (SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES)
         )
         ends = track.joints[WRISTS + ANKLES, :2] - [body.shoulders[:2]] * 4
         self._ends.add(observation.time, np.append(ends, body.top))

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, cast
 
 import numpy as np
 
 from betimes import boxes
+from betimes.cues.body import Body
 from betimes.types import HIPS, REFRESH_SECONDS, SHOULDERS, Floats, Observation, Track
 
 Subject = int  # a track id
@@ -59,7 +60,6 @@ class Meter(Protocol):
         """Every cue of its set for one subject, from this moment and earlier ones. NaN is unknown."""
 
 
-@runtime_checkable
 class SceneMeter(Protocol):
     def involved(self, observation: Observation) -> tuple[int, ...]:
         """Whom the last measurement concerns."""
@@ -121,8 +121,7 @@ class CueStream:
         if observation.flow is None:
             return latest
         measurement = self._measure(observation, observation.tracks, latest)
-        assert isinstance(measurement.meter, SceneMeter)
-        measurement.others = measurement.meter.involved(observation)
+        measurement.others = cast(SceneMeter, measurement.meter).involved(observation)
         return measurement
 
     def _of_person(self, observation: Observation, track: Track) -> Measurement | None:
@@ -159,11 +158,13 @@ def _are_a_pair(a: Track, b: Track) -> bool:
 def nearest_other(track: Track, observation: Observation) -> list[Track]:
     """The one who is within reach and at about the same distance from the camera, if any."""
 
+    body = Body.of(track)
+
     def gap(other: Track) -> float:
-        across = abs(boxes.centre(other.xyxy)[0] - boxes.centre(track.xyxy)[0])
-        return (across + 2 * abs(other.xyxy[3] - track.xyxy[3])) / min(
-            map(boxes.longer_side, (track.xyxy, other.xyxy))
-        )
+        them = Body.of(other)
+        across = abs(them.left + them.right - body.left - body.right) / 2
+        least = min(max(body.width, body.height), max(them.width, them.height))
+        return (across + 2 * abs(them.bottom - body.bottom)) / least
 
     others = [other for other in observation.tracks if other is not track and gap(other) < _PAIR_REACH]
     return sorted(others, key=gap)[:1]

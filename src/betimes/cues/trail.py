@@ -1,12 +1,37 @@
 """The recent past of some signals, sampled at uneven times. NaN is unknown."""
 
 from bisect import bisect_left, bisect_right
+from collections import deque
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from betimes.types import Floats
 
 _BRIDGE_SECONDS = 0.6  # how far a rate may reach back over a gap in a signal
+_MOST_PEAKS = 64
+
+Item = TypeVar("Item")
+
+
+class Peaks(Generic[Item]):
+    """The best item of the last few seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._falling: deque[tuple[float, float, Item]] = deque()
+
+    def add(self, time: float, value: float, item: Item) -> None:
+        while self._falling and self._falling[-1][1] <= value + 1e-3:
+            self._falling.pop()
+        if len(self._falling) == _MOST_PEAKS:
+            self._falling.pop()
+        self._falling.append((time, value, item))
+
+    def best(self, time: float) -> Item | None:
+        while self._falling and time - self._falling[0][0] > self._seconds + 1e-9:
+            self._falling.popleft()
+        return self._falling[0][2] if self._falling else None
 
 
 class Trail:

@@ -17,13 +17,13 @@ class SpaceTime:
         self, implication: Implication, tau: ArrayLike, start: ArrayLike, max_step: float = 0.2
     ) -> None:
         self._implication = implication
-        self._tau = np.asarray(tau, dtype=float)
+        self._has_memory, self._tau = np.greater(tau, 0), np.maximum(tau, 1e-12)
         self._max_step = max_step
         self.degrees: Degrees = np.asarray(start, dtype=float)
 
     def __call__(self, p: Degrees, q: Degrees, dt: float) -> Degrees:
         step = min(dt, self._max_step)
-        kept = np.exp(-step / np.maximum(self._tau, 1e-12)) * (self._tau > 0)
+        kept = np.exp(-step / self._tau) * self._has_memory
         implied = self._implication(p, q)
         self.degrees = implied + kept * (self.degrees - implied)
         return self.degrees

@@ -84,11 +84,12 @@ class Partitions:
         self.cue_of_term = np.repeat(np.arange(len(peaks)), [len(cue) + 1 for cue in peaks])
         self.is_unknown = np.append(np.diff(self.cue_of_term) > 0, True)
         self._peaks = np.concatenate([[*cue, 0.0] for cue in peaks])
-        self._gap_below = np.concatenate([[np.inf, *np.diff(cue), np.inf] for cue in peaks])
-        self._gap_above = np.concatenate([[*np.diff(cue), np.inf, np.inf] for cue in peaks])
+        self._most = 1.0 - self.is_unknown  # of a known value
+        self._step_down = -np.concatenate([[np.inf, *np.diff(cue), np.inf] for cue in peaks])
+        self._step_up = np.concatenate([[*np.diff(cue), np.inf, np.inf] for cue in peaks])
 
     def __call__(self, values: ArrayLike) -> Degrees:
         offsets = np.asarray(values, dtype=float)[..., self.cue_of_term] - self._peaks
-        away = np.maximum(-offsets / self._gap_below, offsets / self._gap_above)
-        degrees = np.clip((1 - self._core / 2 - away) / (1 - self._core), 0.0, 1.0)
-        return np.where(np.isnan(offsets), self.is_unknown, degrees * ~self.is_unknown)
+        away = np.maximum(offsets / self._step_down, offsets / self._step_up)
+        degrees = np.maximum(np.minimum((1 - self._core / 2 - away) / (1 - self._core), self._most), 0.0)
+        return np.where(np.isnan(offsets), self.is_unknown, degrees)

@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 
 from betimes import limits
 from betimes.behaviours.rules import logic, timing
@@ -13,6 +14,7 @@ from betimes.behaviours.rules.vocabulary import BODY_CUES, WORDS
 from betimes.cues.body import ramp
 from betimes.cues.descent import DESCENT
 from betimes.cues.stream import SCENE
+from betimes.cues.world import World
 from betimes.fuzzy import FuzzyNumber
 from betimes.site.fields import plain_name
 from betimes.site.reading import unknown
@@ -81,10 +83,10 @@ class Compiler:
 
     def _checked_condition(self, node: ast.expr) -> Condition:
         match node:
-            case ast.BoolOp(op, values):
-                return (logic.all_of if isinstance(op, ast.And) else logic.any_of)(
-                    [*map(self._condition, values)]
-                )
+            case ast.BoolOp(ast.And(), values):
+                return logic.all_of([*map(self._condition, values)], [*map(_keeps_time, values)])
+            case ast.BoolOp(ast.Or(), values):
+                return logic.any_of([*map(self._condition, values)])
             case ast.UnaryOp(ast.Not(), operand):
                 return logic.negation(self._condition(operand), ast.unparse(node))
             case ast.Compare(left, [ast.IsNot() | ast.NotIn() as op], right):
@@ -190,7 +192,12 @@ class Compiler:
             measure = WORDS[name].measure
             self.needs.habits |= WORDS[name].needs_habits
             self.needs.cue_sets.update([DESCENT.name] * WORDS[name].needs_skeletons)
-            return lambda moment: measure(moment.world, *[moment.cast[role] for role in roles], *places)
+            match roles:  # spelled out, since a crowd asks thousands of times a second
+                case [one]:
+                    return lambda moment: measure(moment.world, moment.cast[one], *places)
+                case [one, other]:
+                    return lambda moment: measure(moment.world, moment.cast[one], moment.cast[other], *places)
+            return lambda moment: measure(moment.world, *places)
         cue_set, position = BODY_CUES[name].name, BODY_CUES[name].names.index(name)
         self.needs.cue_sets.add(cue_set)
 
@@ -216,15 +223,20 @@ class Compiler:
             plain_name(str(argument.value)) for argument in call.args if isinstance(argument, ast.Constant)
         ]
 
-        def say(moment: Moment, value: float) -> Phrase:
-            mover = moment.world.movers[moment.cast[list(self.roles).index(roles[0])]] if roles else None
-            places = [moment.world.places.name_of(mover, place) if mover else place for place in asked]
+        def in_words(value: float, places: list[str], world: World) -> str:
             if word and (words := word.true_as or word.said):
-                return words.format(*roles, *places, value=value, world=moment.world)
+                return words.format(*roles, *places, value=value, world=world)
             what = " ".join(
                 [name.replace("_", " "), *places, *(["of", " and ".join(roles)] if roles else [])]
             )
             return f"{what} {verdict or f'is {value:.1f}'}"
+
+        def say(moment: Moment, value: float) -> Phrase:
+            if not (asked or (word and word.said)):  # nothing in its words changes with the world
+                return partial(in_words, value, [], moment.world)
+            mover = moment.world.movers[moment.cast[list(self.roles).index(roles[0])]] if roles else None
+            places = [moment.world.places.name_of(mover, place) if mover else place for place in asked]
+            return in_words(value, places, moment.world)
 
         return say
 
@@ -258,6 +270,10 @@ class Compiler:
                     raise RuleError(unknown("setting", name, self.settings))
                 return self.settings[name]
         raise RuleError(f"{ast.unparse(node)!r} is not a number")
+
+
+def _keeps_time(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Name) and each.id in timing.NAMES for each in ast.walk(node))
 
 
 def _depth(node: ast.AST) -> int:

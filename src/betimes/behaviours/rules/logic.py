@@ -1,7 +1,8 @@
-"""And, or, not and weighted means. Every part is evaluated at every frame, since parts may keep time."""
+"""And, or, not and weighted means. A part that keeps time is evaluated at every frame."""
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import compress
 from statistics import fmean
 
 from betimes.behaviours.rules.truth import FALSE, Condition, Moment, Number, Phrase, Truth
@@ -18,9 +19,17 @@ def graded(
     return condition
 
 
-def all_of(parts: Sequence[Condition]) -> Condition:
+def all_of(parts: Sequence[Condition], keep_time: Sequence[bool]) -> Condition:
+    timed_after = [list(compress(parts[at:], keep_time[at:])) for at in range(1, len(parts) + 1)]
+
     def condition(moment: Moment) -> Truth:
-        truths = [part(moment) for part in parts]
+        truths = []
+        for part, timed in zip(parts, timed_after, strict=True):
+            truths.append(truth := part(moment))
+            if not truth.progress:
+                for each in timed:
+                    each(moment)
+                return FALSE
         return _joined(min(t.degree for t in truths), min(t.progress for t in truths), truths)
 
     return condition
@@ -28,10 +37,10 @@ def all_of(parts: Sequence[Condition]) -> Condition:
 
 def any_of(parts: Sequence[Condition]) -> Condition:
     def condition(moment: Moment) -> Truth:
-        truths = [part(moment) for part in parts]
-        return max(truths, key=lambda truth: truth[:2])._replace(
-            progress=max(truth.progress for truth in truths)
-        )
+        truths = [truth for part in parts if (truth := part(moment)).progress]
+        if not truths:
+            return FALSE
+        return max(truths, key=lambda truth: truth[:2])._replace(progress=max(t.progress for t in truths))
 
     return condition
 

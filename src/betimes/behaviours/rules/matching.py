@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from betimes.behaviours.incidents import Evidence
+from betimes.behaviours.incidents import NO_EVIDENCE, Evidence
 from betimes.behaviours.rules import timing
 from betimes.behaviours.rules.language import Compiler
 from betimes.behaviours.rules.truth import Moment, Truth
 from betimes.cues.stream import SCENE, Measurement, Subject
+from betimes.cues.trail import Peaks
 from betimes.cues.world import World
 from betimes.fuzzy import FuzzyNumber
 from betimes.site.settings import Rule
@@ -64,22 +65,30 @@ class CompiledRule:
         self._early = compiler.compile(rule.early) if rule.early else None
         conditions = [compiler.compile(step.when) for step in rule.steps]
         self._steps = [
-            (step, timing.held(condition, step.seconds) if step.seconds else condition)
+            timing.held(condition, step.seconds) if step.seconds else condition
             for step, condition in zip(rule.steps, conditions, strict=True)
         ]
         self._weight = sum(step.weight for step in rule.steps)
+        self._missed = [  # for each step, with none before it matched
+            _Match(0.0, float(not any(step.required for step in rule.steps[:at])), ())
+            for at in range(len(rule.steps))
+        ]
 
     def judge(self, moment: Moment) -> Evidence:
-        time = moment.world.time
+        time, truth_of_steps = moment.world.time, [condition(moment) for condition in self._steps]
+        is_idle = not self._early and not any(truth.progress for truth in truth_of_steps)
+        # With no step under way there is nothing to tell, and only a match in hand has anything to carry on.
+        if is_idle and not any(
+            (best := each.best(time)) and best.score for each in moment.memory.get(self, ())
+        ):
+            return Evidence(*NO_EVIDENCE[:2], moment.cast[1:])
         if self not in moment.memory:
-            moment.memory[self] = [timing.Peaks(step.within) for step, _ in self._steps]
-        earlier: list[timing.Peaks[_Match]] = moment.memory[self]
+            moment.memory[self] = [Peaks(step.within) for step in self.rule.steps]
+        earlier: list[Peaks[_Match]] = moment.memory[self]
         early, confirmed, matches = _Degree(0.0, ()), _Degree(0.0, ()), []
-        for at, (step, condition) in enumerate(self._steps):
-            truth = condition(moment)
+        for at, (step, truth) in enumerate(zip(self.rule.steps, truth_of_steps, strict=True)):
             truth = truth._replace(why=(step.say,)) if step.say and truth.progress else truth
-            missed = _Match(0.0, float(not any(step.required for step, _ in self._steps[:at])), ())
-            before = earlier[at].best(time) or missed
+            before = earlier[at].best(time) or self._missed[at]
             truths = (*before.truths, truth)
             cap = min(before.cap, truth.degree) if step.required else before.cap
             matches.append(_Match(before.score + step.weight * truth.degree, cap, truths))

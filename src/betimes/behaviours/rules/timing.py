@@ -4,37 +4,14 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from betimes.behaviours.rules.truth import FALSE, Condition, Moment, Truth
 from betimes.cues.body import ramp
+from betimes.cues.trail import Peaks
 
 _TRUE = 0.5
 _FLICKER_SECONDS = 0.25  # a shorter lapse does not end a spell
 _LINGER_SECONDS = 1.0  # a relation stays true this long after both spells have ended
-_MOST_PEAKS = 64
-
-Item = TypeVar("Item")
-
-
-class Peaks(Generic[Item]):
-    """The best item of the last few seconds."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._falling: deque[tuple[float, float, Item]] = deque()
-
-    def add(self, time: float, value: float, item: Item) -> None:
-        while self._falling and self._falling[-1][1] <= value + 1e-3:
-            self._falling.pop()
-        if len(self._falling) == _MOST_PEAKS:
-            self._falling.pop()
-        self._falling.append((time, value, item))
-
-    def best(self, time: float) -> Item | None:
-        while self._falling and time - self._falling[0][0] > self._seconds + 1e-9:
-            self._falling.popleft()
-        return self._falling[0][2] if self._falling else None
 
 
 @dataclass
@@ -85,7 +62,7 @@ def recently(part: Condition, seconds: float) -> Condition:
         truth = part(moment)
         peaks.add(moment.world.time, truth.degree, truth)
         best = peaks.best(moment.world.time)
-        return best._replace(progress=max(best.degree, truth.progress))
+        return Truth(best.degree, max(best.degree, truth.progress), best.why, best.others)
 
     return condition
 
@@ -127,6 +104,7 @@ _INVERSES = {
     "finished_by": "finishes",
 }
 RELATIONS = [*_RELATIONS, *_INVERSES]
+NAMES = {"held", "recently", "times", *RELATIONS}
 
 
 def relation(name: str, first: Condition, second: Condition, within: float, slack: float) -> Condition:
