@@ -27,7 +27,7 @@ def timed(stage: str, function):
     """Less the stages inside it."""
 
     def run(*arguments):
-        began = time.thread_time() - spent.total()
+        began = -spent.total() + time.thread_time()  # the clock last, so that the sum is not timed
         result = function(*arguments)
         spent[stage] += time.thread_time() - spent.total() - began
         return result

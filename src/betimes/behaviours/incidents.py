@@ -152,6 +152,8 @@ class Incidents:
     def update(
         self, observation: Observation, evidence: Mapping[Subject, Evidence], may_begin: bool = True
     ) -> list[Alert]:
+        if not (evidence or self._watches or self._open):
+            return []
         time = observation.time
         self.watch(time, evidence)
         if not self._open and not any(self._watches[subject].is_active for subject in evidence):

@@ -101,8 +101,9 @@ class Judge:
             name: (cues or {}).get(name) or CueStream(CUE_SETS[name]) for name in selection.cue_sets
         }
         self._readings: list[Reading] = []
+        times_stays = any(rule.needs.stays for rule in selection.rules)
         self._world = (
-            World(selection.camera, selection.needs, selection.habits)
+            World(selection.camera, selection.needs, selection.habits, times_stays)
             if selection.rules or selection.camera.zones
             else None
         )
@@ -122,18 +123,11 @@ class Judge:
         self._readings = step.readings
         for incidents in self.incidents.values():
             of_kind = evidence[incidents.kind]
-            step.readings.extend(
-                Reading(
-                    incidents.kind,
-                    (subject, *others) if subject != SCENE else others,
-                    early.membership,
-                    confirmed.membership,
-                )
-                for subject, (early, confirmed, others) in of_kind.items()
-            )
-            step.alerts.extend(
-                incidents.update(observation, of_kind, self._is_on(incidents.kind, observation.time))
-            )
+            for subject, (early, confirmed, others) in of_kind.items():
+                people = others if subject == SCENE else (subject, *others)
+                step.readings.append(Reading(incidents.kind, people, early.membership, confirmed.membership))
+            may_begin = self._is_on(incidents.kind, observation.time)
+            step.alerts.extend(incidents.update(observation, of_kind, may_begin))
         # Of actions that begin in the same frame, the likeliest is told first.
         step.alerts.sort(key=lambda alert: (alert.stage == "confirmed", -alert.membership))
         return step
@@ -195,14 +189,16 @@ def _stronger(first: dict[Subject, Evidence], second: dict[Subject, Evidence]) -
     """Several tables and a rule may speak of one kind."""
     if not first or not second:
         return first or second
-    both = {subject: _joined(first[subject], second[subject]) for subject in first.keys() & second.keys()}
-    return first | second | both
+    return first | {
+        subject: _joined(first[subject], found) if subject in first else found
+        for subject, found in second.items()
+    }
 
 
-def _joined(*both: Evidence) -> Evidence:
+def _joined(a: Evidence, b: Evidence) -> Evidence:
     """Stage by stage, or one's clear start would hide the other's confirmation."""
-    early, confirmed = (
-        max(stage, key=lambda degree: degree.membership)
-        for stage in zip(*(each[:2] for each in both), strict=True)
+    return Evidence(
+        a.early if a.early.membership >= b.early.membership else b.early,
+        a.confirmed if a.confirmed.membership >= b.confirmed.membership else b.confirmed,
+        a.others if a.strength() >= b.strength() else b.others,
     )
-    return Evidence(early, confirmed, max(both, key=Evidence.strength).others)

@@ -39,7 +39,8 @@ class Scorer:
         self._is_raw = np.isnan(self._gains)
 
         cue_of_term = self._partitions.cue_of_term
-        self._s = np.ones((len(cue_of_term), len(columns)))  # a cue that a column omits is always implied
+        # A cue that a column omits is always implied. With few columns, NumPy is far quicker in this order.
+        self._s = np.ones((len(cue_of_term), len(columns)), order="F")
         self._cue_weights, self._usual = np.zeros((2, len(self._cues), len(columns)))
         self._starts = [0, *accumulate(len(peaks) + 1 for peaks in table.terms.values())]
         for at, column in enumerate(columns):
@@ -47,7 +48,7 @@ class Scorer:
                 if row := column.rows.get(name):
                     self._s[self._starts[cue] : self._starts[cue + 1], at] = row.s
                     self._cue_weights[cue, at], self._usual[cue, at] = row.weight, row.usual
-        self._weights = self._cue_weights[cue_of_term]
+        self._weights = np.asfortranarray(self._cue_weights[cue_of_term])
         self._shares = self._cue_weights / self._cue_weights.sum(axis=0)
 
     def new_memory(self) -> fuzzy.SpaceTime:

@@ -15,7 +15,7 @@ from betimes.cues.places import Places
 from betimes.cues.stream import FORGET_SECONDS
 from betimes.cues.traffic import Vehicle
 from betimes.site.settings import Camera
-from betimes.types import PEOPLE, Need, Observation
+from betimes.types import Need, Observation
 
 _NEAR, _TOGETHER = 3.0, 0.9  # body heights
 _LOST_SECONDS, _PARTED_SECONDS = 0.5, 4.0
@@ -24,10 +24,11 @@ _RECOUNT_SECONDS = 1.0
 
 class World:
     def __init__(
-        self, camera: Camera, sorts: Collection[Need] = PEOPLE, habits: Habits | None = None
+        self, camera: Camera, sorts: Collection[Need], habits: Habits | None, times_stays: bool
     ) -> None:
         """Without `habits`, the ways that traffic goes are learned as it comes."""
         self._camera, self._sorts, self._habits = camera, sorts, habits
+        self._times_stays = times_stays
         self.time = 0.0
         self.movers: dict[int, Mover] = {}  # with those just lost, where they were last
         self.in_view: dict[int, Mover] = {}
@@ -45,17 +46,20 @@ class World:
         if self.places.size != observation.size:
             self.places = Places(self._camera, observation.size)
         self.places.update(self.time, self.movers)
-        self.stays.update(self.time, self.people)
+        if self._times_stays:
+            self.stays.update(self.time, self.people)
         self.crowd.update(observation)
         self.floor.update(observation, lambda person: self.places.is_resting(self.movers[person]))
         if "object" in self._sorts:
             objects = {id: mover for id, mover in self.movers.items() if mover.sort == "object"}
             self.belongings.update(self.time, self.people, objects)
         self._update_habits(observation)
-        self.has_pixels |= observation.flow is not None or any(
-            t.outline is not None for t in observation.tracks
-        )
-        self._update_pairs(min(elapsed, 0.5))
+        if not self.has_pixels:
+            self.has_pixels = observation.flow is not None or any(
+                t.outline is not None for t in observation.tracks
+            )
+        if self._pairs or len(self.in_view) > 1:
+            self._update_pairs(min(elapsed, 0.5))
 
     def vehicle(self, id: int) -> Vehicle:
         assert isinstance(mover := self.movers[id], Vehicle)

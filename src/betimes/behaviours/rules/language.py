@@ -47,6 +47,7 @@ class Needs:
     places: set[tuple[str, str]] = field(default_factory=set)  # what sort of place, and its name or kind
     sorts: set[Sort] = field(default_factory=set)
     habits: bool = False
+    stays: bool = False
 
 
 @dataclass
@@ -191,6 +192,7 @@ class Compiler:
         if name in WORDS:
             measure = WORDS[name].measure
             self.needs.habits |= WORDS[name].needs_habits
+            self.needs.stays |= WORDS[name].needs_stays
             self.needs.cue_sets.update([DESCENT.name] * WORDS[name].needs_skeletons)
             match roles:  # spelled out, since a crowd asks thousands of times a second
                 case [one]:

@@ -120,6 +120,9 @@ class RuleRunner:
         measurements: Mapping[str, Mapping[Subject, Measurement]],
     ) -> dict[Subject, Evidence]:
         """For each person, the best casting in which they have the first role."""
+        if len(world.movers) < len(self.rule.rule.roles):
+            self._memories = {}
+            return {}
         self._memories = {cast: self._memories.get(cast, {}) for cast in self._casts(world)}
         best: dict[Subject, Evidence] = {}
         for cast, memory in self._memories.items():

@@ -60,8 +60,10 @@ def recently(part: Condition, seconds: float) -> Condition:
     def condition(moment: Moment) -> Truth:
         peaks = moment.memory.get(condition) or moment.memory.setdefault(condition, Peaks(seconds))
         truth = part(moment)
-        peaks.add(moment.world.time, truth.degree, truth)
-        best = peaks.best(moment.world.time)
+        if truth.degree:
+            peaks.add(moment.world.time, truth.degree, truth)
+        if not (best := peaks.best(moment.world.time)):
+            return truth
         return Truth(best.degree, max(best.degree, truth.progress), best.why, best.others)
 
     return condition

@@ -22,6 +22,7 @@ class Word(NamedTuple):
     needs_skeletons: bool = False
     of: Sort | None = "person"  # what its roles must be, or what it counts; None for anything
     needs_habits: bool = False
+    needs_stays: bool = False
 
 
 def _from(start: float, full: float) -> FuzzyNumber:
@@ -60,7 +61,7 @@ WORDS: dict[str, Word] = {
     "turmoil": Word(
         1, lambda world, a: world.movers[a].turmoil, {"calm": _to(0.3, 0.8), "violent": _from(0.3, 0.8)}
     ),
-    "dwell": Word(1, lambda world, a: world.stays.seconds(a)),
+    "dwell": Word(1, lambda world, a: world.stays.seconds(a), needs_stays=True),
     "time_on_floor": Word(
         1, lambda world, a: world.floor.seconds(a), said="found on the floor", needs_skeletons=True
     ),
