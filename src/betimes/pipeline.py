@@ -35,7 +35,9 @@ class Pipeline:
 
     def step(self, observation: Observation) -> Step:
         self._last = self.masks.sift(observation)
-        endings = self.view.overruled() if self.view else []
+        if not self.view:
+            return self._judge.update(self._last)
+        endings = self.view.overruled()
         for ending in endings:
             self._judge.close(ending.id)
         step = self._judge.update(self._last)

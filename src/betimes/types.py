@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -190,8 +190,7 @@ def iso_time(unix_time: float) -> str:
     return datetime.fromtimestamp(unix_time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """How far one subject belongs to one kind of event, at one frame."""
 
     kind: str
@@ -200,7 +199,7 @@ class Reading:
     confirmed: float  # membership of "it happened"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Step:
     """What the pipeline made of one frame."""
 

@@ -1,5 +1,6 @@
 """Run a selection of behaviours over the observations of one source."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -160,24 +161,23 @@ class Judge:
 
     def _evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
         measurements = {name: stream.update(observation) for name, stream in self._cues.items()}
-        evidence: dict[str, dict[Subject, Evidence]] = {}
+        evidence: dict[str, dict[Subject, Evidence]] = defaultdict(dict)
         for table in self._tables:
-            for kind, found in table.update(observation.time, measurements[table.scorer.table.cues]).items():
-                evidence[kind] = _stronger(evidence.get(kind, {}), found)
+            if measured := measurements[table.scorer.table.cues]:
+                for kind, found in table.update(observation.time, measured).items():
+                    evidence[kind] = _stronger(evidence[kind], found)
         if not self._world:
             return evidence
         self._world.update(observation)
         for kind in self._ways_down:
-            for person, mover in self._world.people.items():
-                if person in evidence.get(kind, ()) and self._world.places.is_resting(mover):
-                    evidence[kind][person] = NO_EVIDENCE
+            for person in self._world.resting & evidence[kind].keys():
+                evidence[kind][person] = NO_EVIDENCE
             for spot in filter(None, self.incidents[kind].spots().values() if kind in self.incidents else ()):
                 self._world.floor.restart(np.array(spot.xyxy))
         for runner in self._rules:
-            kind = runner.rule.rule.name
-            evidence[kind] = _stronger(
-                evidence.get(kind, {}), runner.update(self._world, evidence, measurements)
-            )
+            if found := runner.update(self._world, evidence, measurements):
+                kind = runner.rule.rule.name
+                evidence[kind] = _stronger(evidence[kind], found)
         return evidence
 
     def _is_on(self, kind: str, time: float) -> bool:

@@ -1,7 +1,7 @@
 """The weighted BK sub-product of a subject's cues and a table, frame by frame."""
 
-from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -88,8 +88,7 @@ class Scorer:
         return tell(signs, _REASONS, _LEAST_REASON)
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(NamedTuple):
     """Memberships, with the degrees that they were computed from."""
 
     memberships: Floats  # (detectors,)

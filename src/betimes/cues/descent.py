@@ -112,7 +112,7 @@ class _Place(NamedTuple):
     topple: float
 
 
-_SUNK = _Place._fields.index("sunk")
+_SUNK, _LENGTHS = _Place._fields.index("sunk"), _Place._fields.index("lean")
 _NEEDS_BEARING_OUT = np.isin(_Place._fields, ["sunk", "slid", "bottom"], invert=True)
 
 
@@ -138,10 +138,9 @@ class _DescentMeter:
         now = np.array([*heights, self._sunk, self._slid, body.overhang, *angles])
         self._places.add(time, now)
 
-        units = np.array([stature] * 9 + [1] * 3)
-        changes = [self._places.rate(_QUICK), self._places.rate(_STEADY)]
-        changes += [now - self._places.lowest(1.0), now - self._places.lowest(_MEMORY)]
-        scaled = changes / units
+        rates = self._places.rate(_QUICK), self._places.rate(_STEADY)
+        scaled = np.array([*rates, now - self._places.lowest(1.0), now - self._places.lowest(_MEMORY)])
+        scaled[:, :_LENGTHS] /= stature
         # A skeleton that slips, or a cut in the video, moves the body's parts down but none of its pixels.
         borne_out = ramp(max(scaled[:2, _SUNK].tolist()), *_BEARING_OUT)
         if borne_out != 1:

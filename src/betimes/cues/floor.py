@@ -1,7 +1,7 @@
 """Who is on the floor, and for how long. The time belongs to the spot, so it outlives a track's id."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -73,7 +73,7 @@ class Floor:
         self._furniture: Floats = np.empty((0, 4))
         self._rested: list[tuple[float, Floats]] = []  # when and where someone lately lay on a bed
 
-    def update(self, observation: Observation, in_rest_zone: Callable[[int], bool]) -> None:
+    def update(self, observation: Observation, in_rest_zone: Collection[int]) -> None:
         self.landings.update(observation)
         if observation.furniture is not None:
             self._furniture = observation.furniture
@@ -89,7 +89,7 @@ class Floor:
         ]
         self._people = {track.id: self._people.get(track.id) or _Person() for track in observation.tracks}
         for track in observation.tracks:
-            self._follow(track, elapsed, in_rest_zone(track.id) or self._is_on_furniture(track.xyxy))
+            self._follow(track, elapsed, track.id in in_rest_zone or self._is_on_furniture(track.xyxy))
             self._judge_landing(track, observation, elapsed)
 
     def seconds(self, person: int) -> float:

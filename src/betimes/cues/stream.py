@@ -101,14 +101,15 @@ class CueStream:
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:
         time = observation.time
+        if self._set.needs_company and observation.is_solitary and not self._latest:
+            return {}
         if (observation.is_new_view and self._set.needs_fixed_view) or time - self._time > GAP_SECONDS + 1e-6:
             self._latest = {}
         self._time = time
         self._latest = {subject: m for subject, m in self._latest.items() if time - m.time < FORGET_SECONDS}
-        measured = {
-            track.id: self._of_person(observation, track) for track in observation.tracks if self._set.actors
-        }
-        if not self._set.actors:
+        if self._set.actors:
+            measured = {track.id: self._of_person(observation, track) for track in observation.tracks}
+        else:
             measured = {SCENE: self._of_scene(observation)}
         in_view = {subject: measurement for subject, measurement in measured.items() if measurement}
         self._latest |= in_view
@@ -144,7 +145,9 @@ class CueStream:
     ) -> Measurement:
         meter = latest.meter if latest else self._set.meter()
         named = meter.update(observation, tracks)
-        return Measurement(observation.time, np.array([named[name] for name in self._set.names]), meter)
+        return Measurement(
+            observation.time, np.fromiter(map(named.__getitem__, self._set.names), float), meter
+        )
 
 
 def _are_a_pair(a: Track, b: Track) -> bool:

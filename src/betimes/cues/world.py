@@ -33,6 +33,7 @@ class World:
         self.movers: dict[int, Mover] = {}  # with those just lost, where they were last
         self.in_view: dict[int, Mover] = {}
         self.people: dict[int, Mover] = {}  # in view
+        self.resting: set[int] = set()  # the people in a rest zone
         self.places, self.stays, self.crowd = Places(camera, (1, 1)), Stays(), CrowdFlow()
         self.floor, self.belongings = Floor(), Belongings()
         self.oddness = habits and Oddness(habits)
@@ -45,11 +46,14 @@ class World:
         self._update_movers(observation)
         if self.places.size != observation.size:
             self.places = Places(self._camera, observation.size)
-        self.places.update(self.time, self.movers)
+        if self._camera.lines:
+            self.places.update(self.time, self.movers)
         if self._times_stays:
             self.stays.update(self.time, self.people)
         self.crowd.update(observation)
-        self.floor.update(observation, lambda person: self.places.is_resting(self.movers[person]))
+        if self._camera.zones:
+            self.resting = {id for id, mover in self.people.items() if self.places.is_resting(mover)}
+        self.floor.update(observation, self.resting)
         if "object" in self._sorts:
             objects = {id: mover for id, mover in self.movers.items() if mover.sort == "object"}
             self.belongings.update(self.time, self.people, objects)
