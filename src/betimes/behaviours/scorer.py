@@ -32,11 +32,12 @@ class Scorer:
         detectors = [stage for action in table.actions for stage in (action.early, action.confirmed)]
         columns = [column for detector in detectors for column in detector.columns]
         self._bounds = [0, *accumulate(len(detector.columns) for detector in detectors)]
+        self._firsts = np.array(self._bounds[:-1])
         self._tau = [detector.tau for detector in detectors for _ in detector.columns]
         self._needs_start = [column.needs_start for column in columns]
         self._midpoints = np.array([column.midpoint for column in columns])
-        self._gains = np.array([np.nan if column.gain is None else column.gain for column in columns])
-        self._is_raw = np.isnan(self._gains)
+        self._slopes = np.array([(column.gain or 0.0) / 2 for column in columns])
+        self._is_raw = np.array([column.gain is None for column in columns])
 
         cue_of_term = self._partitions.cue_of_term
         # A cue that a column omits is always implied. With few columns, NumPy is far quicker in this order.
@@ -62,10 +63,10 @@ class Scorer:
         r = self._partitions(values)[:, None]
         implied = memory(r, self._s, elapsed)
         product = join(implied, r, self._s, self._weights, self._inference)
-        logistic = (1 + np.tanh(self._gains * (product - self._midpoints) / 2)) / 2
-        by_column = np.where(self._is_raw, product, logistic)
-        by_column *= ~np.isnan(values) @ self._shares >= _LEAST_SEEN
-        return Score(np.maximum.reduceat(by_column, self._bounds[:-1]), by_column, r[:, 0], implied)
+        by_column = 0.5 + 0.5 * np.tanh(self._slopes * (product - self._midpoints))  # the logistic
+        np.copyto(by_column, product, where=self._is_raw)
+        by_column[np.isnan(values) @ self._shares > 1 - _LEAST_SEEN] = 0
+        return Score(np.maximum.reduceat(by_column, self._firsts), by_column, r[:, 0], implied)
 
     def stands_alone(self, score: "Score", detector: int) -> bool:
         return not self._needs_start[self._best_column(score, detector)]
