@@ -105,6 +105,12 @@ def test_falls_from_straight_above_are_found_one_by_one(data):
     assert [round(alert.time, -1) for alert in confirmed(alerts)] == [10, 20]
 
 
+def test_the_hands_of_someone_who_sits_down_below_the_camera_are_no_fallen_body(data):
+    with VideoFile(data / "falls-ceiling/ceiling-2.mp4") as video:
+        frames = (frame for frame in video if frame.time < 136)
+        assert alerts_of(map(Perception.find().new_tracker().update, frames), FALL_ONLY) == []
+
+
 @pytest.mark.parametrize("name", ["grey, dim, noisy", "black borders", "rotation metadata"])
 def test_a_fall_is_found_in_an_altered_copy(data, tmp_path, name):
     copy = altered_copy(data / "falls/urfall/fall-03.mp4", tmp_path / "copy.mp4", ALTERATIONS[name], 10)

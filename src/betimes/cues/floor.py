@@ -16,7 +16,7 @@ _UP_SECONDS, _UNSEEN_SECONDS = 3.0, 30.0
 _LYING_DEGREES, _HEAP_DEGREES = 50, 45
 _SITTING_HEIGHT, _SITTING_HIPS = 0.55, 0.14  # standing heights
 _SUNK, _SUNK_HEIGHT = 0.55, 0.6
-_SETTLING_SECONDS, _LANDING_SECONDS = 1.0, 4.0
+_SETTLING_SECONDS, _LANDING_SECONDS, _WHOLE_SHARE = 1.0, 4.0, 0.6
 _RESTED_SECONDS, _ROLL_SECONDS, _ROLL_DROP = 1.0, 4.0, 0.4
 
 
@@ -153,7 +153,9 @@ class Floor:
             person.uprightness.update(body, elapsed, observation.edges),
             math.nan,
         )
-        if (stay := person.stay) and is_stretched(body):
+        # A skeleton on someone's hands alone looks stretched out too.
+        is_whole = body.apparent_stature > _WHOLE_SHARE * person.stature.pixels
+        if (stay := person.stay) and is_stretched(body) and is_whole:
             is_same = stay.stretched and boxes.iou(stay.stretched[1], track.xyxy) > 0.5
             since = stay.stretched[0] if stay.stretched and is_same else self._time
             stay.stretched = since, track.xyxy
