@@ -89,7 +89,7 @@ class Compiler:
             case ast.BoolOp(ast.Or(), values):
                 return logic.any_of([*map(self._condition, values)])
             case ast.UnaryOp(ast.Not(), operand):
-                return logic.negation(self._condition(operand), ast.unparse(node))
+                return logic.negation(self._condition(operand), _denial(operand) or ast.unparse(node))
             case ast.Compare(left, [ast.IsNot() | ast.NotIn() as op], right):
                 positive = ast.Compare(left, [ast.Is() if isinstance(op, ast.IsNot) else ast.In()], right)
                 return logic.negation(self._condition(positive), ast.unparse(node))
@@ -272,6 +272,15 @@ class Compiler:
                     raise RuleError(unknown("setting", name, self.settings))
                 return self.settings[name]
         raise RuleError(f"{ast.unparse(node)!r} is not a number")
+
+
+def _denial(node: ast.expr) -> str:
+    match node:
+        case ast.Call(ast.Name(name), given) if name in WORDS and len(given) == WORDS[name].false_as.count(
+            "{}"
+        ):
+            return WORDS[name].false_as.format(*map(ast.unparse, given))
+    return ""
 
 
 def _keeps_time(node: ast.AST) -> bool:

@@ -23,6 +23,7 @@ class Word(NamedTuple):
     of: Sort | None = "person"  # what its roles must be, or what it counts; None for anything
     needs_habits: bool = False
     needs_stays: bool = False
+    false_as: str = ""  # its words after `not`
 
 
 def _from(start: float, full: float) -> FuzzyNumber:
@@ -79,7 +80,11 @@ WORDS: dict[str, Word] = {
         needs_skeletons=True,
     ),
     "was_upright": Word(
-        1, lambda world, a: world.floor.was_upright(a), true_as="{} was lately upright", needs_skeletons=True
+        1,
+        lambda world, a: world.floor.was_upright(a),
+        true_as="{} was lately upright",
+        false_as="{} was not lately upright",
+        needs_skeletons=True,
     ),
     "gap": _of_two(movement.gap, touching=_to(0.45, 0.8), near=_to(1.0, 1.6), far=_from(1.0, 1.6)),
     "heading": _of_two(movement.approach, toward=_from(0.1, 0.4), away=_to(-0.4, -0.1)),
@@ -113,9 +118,21 @@ WORDS: dict[str, Word] = {
         of=None,
     ),
     "has_zone": Word(
-        0, lambda world, place: world.places.has_zone(place), {}, "zone", "there is a zone {}", of=None
+        0,
+        lambda world, place: world.places.has_zone(place),
+        {},
+        "zone",
+        "there is a zone {}",
+        of=None,
+        false_as="no {} zone is drawn",
     ),
-    "has_pixels": Word(0, lambda world: world.has_pixels, true_as="the source is a video", of=None),
+    "has_pixels": Word(
+        0,
+        lambda world: world.has_pixels,
+        true_as="the source is a video",
+        false_as="the source is a track file",
+        of=None,
+    ),
     "people": Word(0, lambda world: len(world.people)),
     "crowd_size": Word(0, lambda world: world.crowd.people, {"many": _from(4, 6)}),
     "crowd_speed": Word(
@@ -140,6 +157,7 @@ WORDS: dict[str, Word] = {
         1,
         lambda world, a: traffic.is_queuing(world.vehicle(a), world.in_view.values()),
         true_as="{} is in a queue",
+        false_as="{} is in no queue",
         of="vehicle",
     ),
     "against_traffic": Word(
