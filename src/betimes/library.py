@@ -176,7 +176,7 @@ class Library:
                 return (
                     f"{kind} needs to know what is usual: run `betimes usual`, and give its file as --model"
                 )
-            places = {place for _, place in needs.places} if needs and name != "loitering" else set()
+            places = {place for _, place in needs.places} - needs.optional_places if needs else set()
             for place in sorted(places.difference(_place_names(camera, "zone or line"))):
                 return f"{kind} needs a zone or line of the name or kind {place!r} in --config"
         return None

@@ -1,13 +1,12 @@
 """`betimes scene`, `betimes scene-train` and `betimes scene-evaluate`."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
 from betimes.cli.clips import gathered
 from betimes.cli.scores import describe_folds
-from betimes.cli.terminal import complain, say, show_table
+from betimes.cli.terminal import complain, say, say_json, show_table
 from betimes.errors import InputError
 from betimes.files import read_text, require_replaceable_by_model, write_text
 from betimes.learning.evaluate import Folds
@@ -26,11 +25,7 @@ def run_scene(path: Path, model: Path | None, as_json: bool) -> int:
     if as_json:
         memberships = {each.scene: round(each.membership, 3) for each in found}
         objects = {name: round(degree, 3) for name, degree in contents.degrees.items()}
-        print(
-            json.dumps(
-                {"scenes": scenes, "memberships": memberships, "objects": objects, "settings": settings}
-            )
-        )
+        say_json({"scenes": scenes, "memberships": memberships, "objects": objects, "settings": settings})
         return 0
     # Comments, so that the whole output can be saved as a settings file.
     say(
@@ -79,10 +74,8 @@ def run_scene_evaluate(
         if said[at] != picture.scenes
     ]
     if as_json:
-        print(
-            json.dumps(
-                {"pictures": len(pictures), "method": method, "alpha_score": round(score, 4), "wrong": wrong}
-            )
+        say_json(
+            {"pictures": len(pictures), "method": method, "alpha_score": round(score, 4), "wrong": wrong}
         )
     else:
         say(f"{len(pictures)} pictures; {method}.")

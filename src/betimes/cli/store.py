@@ -1,11 +1,10 @@
 """`betimes incidents` and `betimes link`."""
 
-import json
 from datetime import datetime
 from pathlib import Path
 from typing import cast, get_args
 
-from betimes.cli.terminal import notice, say, show_table
+from betimes.cli.terminal import notice, say, say_json, show_table
 from betimes.errors import BetimesError
 from betimes.service.console.access import ADDRESS_NOTE, token_of
 from betimes.service.export import export
@@ -30,7 +29,7 @@ def run_incidents(setup: Setup, query: Query, archive: Path | None, as_json: boo
             notice(f"{export(store, found, file, setup.may_show)} exported: {archive}")
     elif as_json:
         for incident in found:
-            print(json.dumps(incident.as_dict()))
+            say_json(incident.as_dict())
     else:
         show_table(["Began", "Source", "Kind", "State", "Id", "Why"], map(_row, found))
 

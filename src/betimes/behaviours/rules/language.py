@@ -45,6 +45,7 @@ class Needs:
     kinds: set[str] = field(default_factory=set)
     cue_sets: set[str] = field(default_factory=set)
     places: set[tuple[str, str]] = field(default_factory=set)  # what sort of place, and its name or kind
+    optional_places: set[str] = field(default_factory=set)  # it asks whether they are there
     sorts: set[Sort] = field(default_factory=set)
     habits: bool = False
     stays: bool = False
@@ -189,6 +190,8 @@ class Compiler:
             [self._place(a, sort) for a in call.args[people:]],
         )
         self._require_sort(name, call.args[:people])
+        if name == "has_zone":
+            self.needs.optional_places.update(places)
         if name in WORDS:
             measure = WORDS[name].measure
             self.needs.habits |= WORDS[name].needs_habits
