@@ -20,7 +20,7 @@ ASSAULT = "assault"
 
 _TUNING = Tuning(early_tau=0.14, early_bar=0.5, blends=False)
 _INNER_FOLDS = 4
-_MISS_COSTS = (2.0, 1.0)  # early and confirmed, against one clip with a false alarm
+_MISS_COSTS = (2.0, 1.4)  # early and confirmed, against one clip with a false alarm
 
 
 @dataclass(frozen=True)
