@@ -147,6 +147,13 @@ def test_the_main_paths(site, page):
     assert settings.read_text().split() == before.split() and settings.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_lane_added_through_the_api_keeps_its_direction(site):
+    camera = {"camera": site.watcher.get("status")["cameras"][0]["name"]}
+    lane = {"name": "ramp", "kind": "lane", "direction": "left", "points": [[0, 0], [0.1, 0], [0.1, 0.1]]}
+    assert site.watcher.request("POST", "api/zones", params=camera, json=lane).json()["zones"] == [lane]
+    assert site.watcher.request("DELETE", "api/zones", params=camera | {"name": "ramp"}).ok
+
+
 def test_everything_that_shows_or_changes_data_needs_the_token(site):
     paths = site.watcher.get("openapi.json")["paths"]
     calls = [

@@ -65,6 +65,7 @@ def test_a_collision_is_foreseen_and_a_close_pass_is_withdrawn(tmp_path, seed):
 
     early, alert, _ = junction((0.4, 10), (4, 0))
     assert early.time < 1.9 and alert.stage == "confirmed" and set(alert.tracks) == {1, 2}
+    assert early.why == "two vehicles on crossing courses are about to meet at speed"
     assert story(junction((4.4, 0))) == ["early", "withdrawn"]
 
 

@@ -45,11 +45,28 @@ app = typer.Typer(
 )
 
 
+def _tell_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(version("betimes"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_tell_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo(
     out: Annotated[Path, typer.Option(help="Where the video and the report go.")] = Path("betimes-demo"),
 ) -> None:
-    """Draw a synthetic scene with a fall, scan it, and write a report."""
+    """Scan a synthetic fall, and write a report."""
     from betimes.cli.scan import run_demo
 
     raise typer.Exit(run_demo(out))
@@ -138,7 +155,7 @@ def usual(
     camera: CameraName = None,
     fps: Fps = None,
 ) -> None:
-    """Learn where things move in a view, how fast and which way, for `unusual` and `wrong-way`."""
+    """Learn a view's ordinary movement, for `unusual`."""
     from betimes.choices import Choices
     from betimes.cli.usual import run_usual
 
@@ -198,7 +215,7 @@ def operators(
     as_json: Json = False,
     fresh: Fresh = False,
 ) -> None:
-    """Cross-validate every implication operator with every inference structure."""
+    """Cross-validate every implication and structure."""
     from betimes.cli.evaluate import run_operators
     from betimes.learning.labels import load_all
     from betimes.learning.trainer import Method
@@ -236,7 +253,7 @@ def scene(
     model: SceneModelFile = None,
     as_json: Json = False,
 ) -> None:
-    """Say what kind of place a camera sees, and print starter settings for it."""
+    """Name the kind of place, and print starter settings."""
     from betimes.cli.scenes import run_scene
 
     raise typer.Exit(run_scene(path, model, as_json))
@@ -244,7 +261,7 @@ def scene(
 
 @app.command()
 def scene_train(labels: Labels, output: Output) -> None:
-    """Learn kinds of place from labelled pictures, videos or LabelMe files."""
+    """Learn kinds of place from labelled pictures or videos."""
     from betimes.cli.scenes import run_scene_train
 
     raise typer.Exit(run_scene_train(labels, output))

@@ -63,7 +63,7 @@ def run_scan(
             else:
                 alerts.append(alert)
     finally:  # what was found before an interruption is still told
-        if not as_json:
+        if not as_json and (scanner.scanned or scanner.failed):
             _show(alerts, scanner.scanned)
         if scanner.report:
             scanner.report.write()

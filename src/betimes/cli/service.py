@@ -38,7 +38,7 @@ def watch(
     as_json: Json = False,
     cluster: Cluster = None,
 ) -> None:
-    """Watch live cameras, store their incidents, and get the alerts to people."""
+    """Watch live cameras, keep incidents, and alert people."""
     from betimes.cli.watch import run_watch
     from betimes.service.setup import Setup
 

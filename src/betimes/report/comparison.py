@@ -1,5 +1,6 @@
 """A comparison of methods as rows, for the terminal and the page alike, and as curves."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -49,8 +50,17 @@ def write_comparison(folder: Path, methods: Sequence[dict[str, Any]], headline: 
             ("AMOC", "amoc", ("share of other clips with an alarm", "mean NTtoD"), 0.5),
         ):
             if lines := [Line(method["method"], method[key]) for method in shown if method[key]]:
-                plots[f"{title}, beside methods that read {reads}"] = Plot(lines, *axes, x_range=(0, most))
+                plots[f"{title}, beside methods that read {reads}"] = Plot(
+                    lines, *axes, x_range=(0, most), y_range=_span(lines)
+                )
     (header, rows), page = table_of(methods), folder / "comparison.html"
     notes = [LEGEND, left_out(methods)]
     write_page(page, "comparison.html", headline=headline, header=header, rows=rows, notes=notes, plots=plots)
     return page
+
+
+def _span(lines: Sequence[Line]) -> tuple[float, float]:
+    """To the tenth. Good methods differ by a few points, which would not show between 0 and 1."""
+    tenths = [10 * value for line in lines for _, value in line.points]
+    low = min(math.floor(min(tenths)), 9)
+    return low / 10, max(math.ceil(max(tenths)), low + 1) / 10

@@ -20,7 +20,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Plot:
-    """The geometry that the `plot` macro draws. y runs from 0 to 1."""
+    """The geometry that the `plot` macro draws."""
 
     lines: Sequence[Line]
     x_label: str
@@ -28,16 +28,22 @@ class Plot:
     marks: Sequence[tuple[float, str]] = ()
     x_range: tuple[float, float] = (0.0, 1.0)
     width: int = 640
+    y_range: tuple[float, float] = (0.0, 1.0)
 
     def x(self, value: float) -> float:
         low, high = self.x_range
         return round(_LEFT + (value - low) / max(high - low, 1e-9) * (self.width - _LEFT - 16), 1)
 
     def y(self, value: float) -> float:
-        return round(_TOP + (1 - value) * _HEIGHT, 1)
+        low, high = self.y_range
+        return round(_TOP + (high - value) / (high - low) * _HEIGHT, 1)
 
     def path(self, line: Line) -> str:
         return " ".join(f"{self.x(x)},{self.y(y)}" for x, y in line.points)
+
+    @property
+    def y_ticks(self) -> list[float]:
+        return np.linspace(*self.y_range, 3).round(3).tolist()
 
     @property
     def x_ticks(self) -> list[float]:

@@ -18,7 +18,7 @@ _editing = threading.Lock()
 
 def add_zone(setup: Setup, camera: Watched, zone: Zone) -> None:
     points = [[round(x, 3), round(y, 3)] for x, y in zone.points]
-    _edit(setup, camera, lambda zones: [*zones, {"name": zone.name, "kind": zone.kind, "points": points}])
+    _edit(setup, camera, lambda zones: [*zones, zone.model_dump(exclude_none=True) | {"points": points}])
 
 
 def remove_zone(setup: Setup, camera: Watched, name: str) -> None:

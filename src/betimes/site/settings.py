@@ -113,6 +113,7 @@ class Rule(Section):
     )
     steps: list[Step] = Field(min_length=1)
     early: str | None = None  # in place of a partial match
+    early_say: str = ""
     early_at: Degree = 0.5
     confirm_at: Degree = 0.75
     settings: dict[str, float] = {}

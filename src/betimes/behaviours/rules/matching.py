@@ -87,7 +87,7 @@ class CompiledRule:
         earlier: list[Peaks[_Match]] = moment.memory[self]
         early, confirmed, matches = _Degree(0.0, ()), _Degree(0.0, ()), []
         for at, (step, truth) in enumerate(zip(self.rule.steps, truth_of_steps, strict=True)):
-            truth = truth._replace(why=(step.say,)) if step.say and truth.progress else truth
+            truth = _said(truth, step.say)
             before = earlier[at].best(time) or self._missed[at]
             truths = (*before.truths, truth)
             cap = min(before.cap, truth.degree) if step.required else before.cap
@@ -100,10 +100,14 @@ class CompiledRule:
         for peaks, match in zip(earlier[1:], matches, strict=False):
             peaks.add(time, match.score + match.cap * self._weight, match)
         if self._early:
-            truth = self._early(moment)
+            truth = _said(self._early(moment), self.rule.early_say)
             early = _Degree(truth.degree, (truth,))
         others = [*moment.cast[1:], *(other for each in (*truths, truth) for other in each.others)]
         return Evidence(early, confirmed, tuple(dict.fromkeys(o for o in others if o not in moment.cast[:1])))
+
+
+def _said(truth: Truth, words: str) -> Truth:
+    return truth._replace(why=(words,)) if words and truth.progress else truth
 
 
 class RuleRunner:
