@@ -121,6 +121,11 @@ def test_a_fall_is_found_in_an_altered_copy(data, tmp_path, name):
     assert [alert.kind for alert in confirmed(betimes.scan(copy))] == ["fall"]
 
 
+def test_with_few_frames_the_skeleton_is_not_left_to_the_flow(data, tmp_path):
+    copy = altered_copy(data / "falls/le2i/coffee-42.mp4", tmp_path / "copy.mp4", ALTERATIONS["5 fps"], 30)
+    assert [alert.kind for alert in confirmed(betimes.scan(copy))] == ["fall"]
+
+
 def test_borders_are_found_and_a_dark_room_has_none():
     room = np.random.default_rng(0).integers(60, 200, (90, 120, 3), np.uint8)
     framed = cv2.copyMakeBorder(room, 10, 10, 30, 30, cv2.BORDER_CONSTANT)

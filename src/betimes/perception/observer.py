@@ -34,6 +34,7 @@ class Observer:
         self._glanced_at = self._told_at = self._occupied_at = -math.inf
         self._passed_over: Frame | None = None
         self._is_asleep = False
+        self._frame_at = self._frame_step = 0.0
         self._last = Observation(0.0, (0, 0), ())  # with nothing in it that was of one frame alone
         self._start_view((0, 0))
 
@@ -58,12 +59,14 @@ class Observer:
 
     def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
         time, last = frame.time, self._last
+        self._frame_step += (min(time - self._frame_at, _STILL_LOOK_EVERY) - self._frame_step) / 10
+        self._frame_at = time
         if time - self._glanced_at >= _GLANCE_EVERY or frame.size != last.size:
             self._glanced_at = time
             is_still = self._stillness.holds(frame, self._exposure.gain) and frame.size == last.size
             # One more look after the last change, which finds everything at rest.
             if not (is_still and self._is_asleep and time - self._looked_at < self._longest_sleep()):
-                self._schedule.is_hurried = is_hurried
+                self._schedule.is_hurried, self._schedule.frame_step = is_hurried, self._frame_step
                 return self._look(frame, is_still)
             self._passed_over = frame
         return Observation(

@@ -14,6 +14,7 @@ _POSE_CALM_EVERY, _POSE_STILL_EVERY, _FULL_LOOK_EVERY = 0.75, 2.0, 0.19
 _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_DOUBTED_EVERY, _DETECT_CALM_EVERY = 0.12, 0.3, 0.9, 4.0
 _SEARCH_MOVING_EVERY, _SEARCH_STILL_EVERY, _TRY_BLOBS_EVERY = 0.1, 1.0, 0.19
 _FULL_DETECTION_EVERY = 2.0
+_LONGEST_FLOW_STEP = 0.15  # over a longer one, flow loses a falling body
 _PATIENCE, _MOST_PATIENCE = 1.4, 4.0  # each fruitless run lengthens the wait
 _HURRY = 3.0  # on a busy machine, all that is not urgent waits this many times as long
 
@@ -31,6 +32,7 @@ class Schedule:
     def __init__(self, follows_limbs: bool) -> None:
         self._follows_limbs = follows_limbs
         self.is_hurried = False
+        self.frame_step = 0.0  # seconds, as a rule
         self.is_solitary = False  # as in `Observation`
         self.is_stirring = False  # someone's flow is worth telling at every look
         self.detected_at = self._tried_blobs_at = self._surveyed_at = self._fully_detected_at = -math.inf
@@ -92,7 +94,8 @@ class Schedule:
             is_concerned = self._is_in_company(person) and not all(other.is_still for other in self._shown)
             wait = _POSE_WATCHFUL_EVERY if is_concerned else _POSE_STILL_EVERY
             return bool(person.id) and waited >= self._stretched(wait)
-        if self._is_in_company(person) or (self._follows_limbs and not person.is_calm):
+        has_few_frames = self.frame_step > _LONGEST_FLOW_STEP and not self.is_hurried
+        if has_few_frames or self._is_in_company(person) or (self._follows_limbs and not person.is_calm):
             return waited >= _POSE_CLOSE_EVERY * self.is_hurried
         if self._follows_limbs or not person.id:
             return waited >= _POSE_CLOSE_EVERY
