@@ -21,6 +21,7 @@ import psutil
 from cost import empty_room
 from rig import Rig, images_of
 
+import betimes
 from betimes.learning.labels import load_labels
 
 RATE, SIZE = 15, (640, 360)
@@ -67,6 +68,11 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
         files[number] = rig.folder / f"{number}.mp4"
         there_and_back = images + images[-1:] * 2 * RATE + images[::-1]
         falls[f"c{number}"] = encode(there_and_back, files[number]), clip.events[0].span[0]
+    unhurried = {
+        f"c{number}"
+        for number, file in enumerate(files[:busy])
+        if any(alert.stage == "confirmed" for alert in betimes.scan(file, "fall"))
+    }
     server, broker = rig.mediamtx(), rig.mosquitto()
     subscriber, stopped, began = rig.subscriber(broker), threading.Event(), time.time()
     settings = f'[[outputs]]\ntype = "mqtt"\nurl = "mqtt://127.0.0.1:{broker.port}"\n'
@@ -106,6 +112,7 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
         "share_skipped": round(skipped / (analysed + skipped), 3),
         "share_under_1_s_old": round(counts["frame_age_seconds_bucket", "1.0"] / analysed, 4),
         "falls": len(played),
+        "falls_that_scan_confirms": sum(name in unhurried for name, _ in played),
         "falls_confirmed": sum(
             any(n == name and 0 < at - t < 6 for n, at in confirmed) for name, t in played
         ),
