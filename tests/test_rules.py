@@ -47,6 +47,20 @@ def degrees(rule, scene, stage="confirmed"):
     ][:-1]
 
 
+def test_a_part_that_keeps_time_does_so_while_an_earlier_part_is_false():
+    scene = walkers([(0, 2, 2), (3, 9, 2), (4, 9, 2)])
+    parts = "speed(person) is still", "recently(speed(person) is running, 2)"
+    forwards, backwards = (degrees(f'when = "{a} and {b}"', scene) for a, b in (parts, parts[::-1]))
+    assert forwards == backwards and forwards[-1] == 1
+
+
+def test_a_rule_that_asks_for_a_zone_runs_on_a_camera_without_it():
+    rule = """[[rules]]\nname = "r"\nwhen = "person in 'yard' or not has_zone('yard')"\n"""
+    selection = selection_of(f'[[cameras]]\nname = "bare"\n{PLACES}\n{rule}', "r")
+    (alert,) = confirmed(alerts_of(walkers([(0, 2, 2), (2, 3, 2)]), selection))
+    assert alert.why == "no 'yard' zone is drawn"
+
+
 def test_a_fall_on_stairs():
     assert story(example("fall-on-stairs", act(FALL)))[:2] == ["early", "confirmed"]
     elsewhere = [replace(seen, size=(2400, 480)) for seen in act(FALL)]

@@ -279,10 +279,9 @@ class Compiler:
 
 def _denial(node: ast.expr) -> str:
     match node:
-        case ast.Call(ast.Name(name), given) if name in WORDS and len(given) == WORDS[name].false_as.count(
-            "{}"
-        ):
-            return WORDS[name].false_as.format(*map(ast.unparse, given))
+        case ast.Call(ast.Name(name), given) if name in WORDS:
+            words = WORDS[name].false_as
+            return words.format(*map(ast.unparse, given)) if len(given) == words.count("{}") else ""
     return ""
 
 
