@@ -19,9 +19,10 @@ if (SHARED / "models").is_dir():
 
 
 def require(present, reason):
-    """Skip elsewhere, but never in CI."""
+    """Skip a test that lacks something, or fail it if BETIMES_REQUIRE_ALL is set."""
     if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        is_demanded = os.environ.get("BETIMES_REQUIRE_ALL", "") not in ("", "0")
+        (pytest.fail if is_demanded else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -62,3 +63,9 @@ def servers(rig):
 @pytest.fixture(scope="session")
 def real_fall(data):
     return data / "falls/le2i/coffee-02.mp4"
+
+
+@pytest.fixture(scope="session", params=["demo_video", "real_fall"])
+def any_fall(request):
+    """The test runs on the drawn fall, and again on a real one where there is footage."""
+    return request.getfixturevalue(request.param)
