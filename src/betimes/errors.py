@@ -1,5 +1,10 @@
 """The errors that a user can mend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from traceback import extract_tb
+
 
 class BetimesError(Exception):
     """A fault that the user can mend. Each argument is one line that names a cause."""
@@ -10,3 +15,18 @@ class BetimesError(Exception):
 
 class InputError(BetimesError):
     """One video could not be read; the others still can."""
+
+
+@contextmanager
+def failing_alone(source: object) -> Iterator[None]:
+    """Turn an unexpected exception into a one-line error of this source, so that the others go on."""
+    try:
+        yield
+    except BetimesError:
+        raise
+    except Exception as error:
+        where = extract_tb(error.__traceback__)[-1]
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise InputError(
+            f"{source}: failed with {cause} (at {Path(where.filename).name}:{where.lineno})"
+        ) from error

@@ -14,7 +14,7 @@ import numpy as np
 from betimes import limits
 from betimes.behaviours.fusion import Place
 from betimes.behaviours.judge import Clock, Selection
-from betimes.errors import BetimesError, InputError
+from betimes.errors import BetimesError, InputError, failing_alone
 from betimes.perception.factory import Perception
 from betimes.perception.mot import TRACK_SUFFIXES, TrackFile, is_track_file
 from betimes.pipeline import Pipeline, in_step, place_of
@@ -81,10 +81,11 @@ class Scan:
     def __iter__(self) -> Iterator[tuple[Frame, Step]]:
         damage = None
         try:
-            for frame, observation in self._observe():
-                if problem := limits.overcrowded(len(observation.tracks)):
-                    raise InputError(f"{self.name}: at {frame.time:.1f} s, {problem}")
-                yield frame, self._pipeline.step(observation)
+            with failing_alone(self.name):
+                for frame, observation in self._observe():
+                    if problem := limits.overcrowded(len(observation.tracks)):
+                        raise InputError(f"{self.name}: at {frame.time:.1f} s, {problem}")
+                    yield frame, self._pipeline.step(observation)
         except InputError as error:
             damage = error
         if closing := self._pipeline.finish():
@@ -119,14 +120,14 @@ def scan_together(
     recording: Recording,
     passed_through: Callable[[Scan], Steps] = iter,
 ) -> Iterator[tuple[str, Step | InputError]]:
-    """Each step with its source's name. A file that cannot be read leaves the others going."""
+    """Each step with its source's name. A file that fails leaves the others going."""
     place = place_of(selections.values())
 
     def steps(name: str) -> Iterator[Step | InputError]:
         try:
-            yield from (
-                step for _, step in passed_through(Scan(name, selections[name], perception, recording, place))
-            )
+            with failing_alone(name):
+                scan = Scan(name, selections[name], perception, recording, place)
+                yield from (step for _, step in passed_through(scan))
         except InputError as error:
             yield error
 

@@ -7,7 +7,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from betimes.cores import cores
-from betimes.errors import InputError
+from betimes.errors import InputError, failing_alone
 from betimes.learning.labels import Clip
 from betimes.perception.factory import Perception
 from betimes.perception.masks import Masks
@@ -87,5 +87,5 @@ def _load(path: Path, cached: Path | None, rate: float | None) -> list[Observati
 
 def _perceive(video: Path, perception: Perception, camera: Camera, rate: float | None, file: Path) -> None:
     tracker, masks = perception.new_tracker(), Masks(camera)
-    with open_video(video, rate) as frames:
+    with failing_alone(video), open_video(video, rate) as frames:
         save_observations([tracker.update(masks.blank(frame)) for frame in frames], file)

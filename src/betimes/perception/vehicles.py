@@ -114,6 +114,8 @@ class VehicleTracker:
     def _merge_doubles(self, time: float) -> None:
         """A lorry's cab is often found as a car. It stays inside the lorry, and moves with it."""
         for inner in list(self._vehicles):
+            if inner not in self._vehicles:  # it held another, and was merged into that one
+                continue
             side = boxes.longer_side(inner.xyxy)
             holders = [
                 outer
