@@ -1,14 +1,20 @@
 import hashlib
 import os
+import shutil
 import threading
 import zipfile
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import grimp
 import pytest
 
-from betimes.perception import weights
+import betimes
+from betimes.cli.weights import run_weights
+from betimes.errors import BetimesError
+from betimes.perception import version, weights
 from betimes.perception.factory import Perception
 
 CONTENT = b"weights"
@@ -88,3 +94,30 @@ def test_pose_weights_come_from_the_wheel_and_the_detector_may_be_missing(site, 
     assert [file.read_bytes() for file in perception.networks] == [CONTENT, CONTENT]
     assert not perception.detects_objects
     assert sum("motion and pose alone" in record.message for record in caplog.records) == 1
+
+
+def test_the_weights_command_fetches_what_it_can_and_names_the_rest(site, monkeypatch, capsys):
+    folder, net, _ = site
+    (folder / net.name).write_bytes(CONTENT)
+    absent = replace(net, name="absent.onnx", url=f"{net.url}.absent")
+    monkeypatch.setattr(weights, "NETWORKS", {"pose": (absent,), "detector": (net,)})
+    assert run_weights([]) == 1
+    said = capsys.readouterr()
+    assert "could not get absent.onnx" in said.err and net.name in said.out
+    monkeypatch.setenv("BETIMES_NO_HUB", "1")
+    assert run_weights(["detector"]) == 0
+    with pytest.raises(BetimesError, match="choose from pose, detector"):
+        run_weights(["poses"])
+
+
+def test_the_cache_key_follows_every_module_that_perception_imports(tmp_path):
+    package = Path(betimes.__file__).parent
+    graph = grimp.build_graph("betimes", cache_dir=None)
+    imported = graph.find_upstream_modules("betimes.perception", as_package=True)
+    covered = tuple(f"betimes.{name.removesuffix('.py').replace('/', '.')}" for name in version.SOURCES)
+    without_effect = ("betimes.site", "betimes.errors", "betimes.files", "betimes.cores")
+    assert [name for name in imported if not name.startswith(covered + without_effect)] == []
+
+    same, changed = (shutil.copytree(package, tmp_path / name) for name in ("same", "changed"))
+    (changed / "boxes.py").write_text((package / "boxes.py").read_text() + "MARGIN = 1\n")
+    assert version.code_version(same) == version.code_version() != version.code_version(changed)

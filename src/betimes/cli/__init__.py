@@ -108,6 +108,18 @@ def scan(
 
 
 @app.command()
+def weights(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[pose|detector]...", show_default="all")
+    ] = None,
+) -> None:
+    """Fetch the networks' weights now, for a machine that will be offline."""
+    from betimes.cli.weights import run_weights
+
+    raise typer.Exit(run_weights(names or ()))
+
+
+@app.command()
 def check(
     config: Annotated[Path, typer.Argument(help="A site's settings, in TOML.")],
     model: ModelFile = None,

@@ -15,6 +15,7 @@ import pooch
 from betimes.cores import cores
 from betimes.errors import BetimesError
 from betimes.perception import weights
+from betimes.perception.version import code_version
 from betimes.site.settings import Zone
 from betimes.types import PEOPLE, Frame, Need, Observation, PerceptionName
 from betimes.video.finding import numbered_pictures
@@ -24,9 +25,6 @@ if TYPE_CHECKING:
     from betimes.perception.pose import PoseEstimator
 
 log = logging.getLogger(__name__)
-
-# Raise it with any change that alters observations: cached ones are keyed by it.
-PERCEPTION_VERSION = 3
 
 
 class Tracker(Protocol):
@@ -104,7 +102,7 @@ class Perception:
         files = [file for _, file in numbered_pictures(video)] if video.is_dir() else [video]
         parts = [*map(pooch.file_hash, files), *self._network_hashes, *(zone.points for zone in blanked)]
         parts += [rate] * bool(rate) + [sorted(self.needs)] * (self.needs != PEOPLE)
-        return hashlib.sha256(f"{PERCEPTION_VERSION} {parts}".encode()).hexdigest()[:32]
+        return hashlib.sha256(f"{code_version()} {self.name} {parts}".encode()).hexdigest()[:32]
 
     @cached_property
     def _network_hashes(self) -> list[str]:
