@@ -9,6 +9,7 @@ from acting import alerts_of, confirmed, drive, road, selection_of, story, write
 from rig import images_of
 from test_rules import example
 
+import betimes
 from betimes.behaviours.model import Model
 from betimes.errors import BetimesError
 from betimes.learning.labels import Clip
@@ -136,3 +137,19 @@ def test_the_unusual_on_a_walkway(data, cli):
     assert unusual["frame_roc_area"] >= 0.9 and unusual["confirmed"]["found"] >= 9
     refused = cli("scan", data / "walkway/ped2-01.mp4", "--detect", "unusual")
     assert refused.returncode == 2 and "betimes usual" in refused.stderr
+
+
+def test_a_parked_car_is_not_left_standing_by_one_that_swerves_past_it(tmp_path):
+    passing = drive((8, 10.5, 5, 0), CRUISE, (0.3, -8, 0), WAIT)
+    crossing = [(0, 18.6, 9.9), (9, 18.6, 9.9)]
+    assert confirmed(alerts_of(road(tmp_path, [passing, crossing]), selection_of("", "collision"))) == []
+
+
+def test_nested_boxes_of_vehicles_merge_without_an_alert(data, cli):
+    result = cli("scan", data / "faults/nested-cars.mp4", "--detect", "sudden-stop", "--json")
+    assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_a_cyclist_passing_parked_cars_is_no_collision(data, tmp_path):
+    images = images_of(data / "street/changing-light.mp4")[: 36 * 25]
+    assert not confirmed(betimes.scan(write_clip(tmp_path / "street.mp4", images, rate=25), "collision"))
