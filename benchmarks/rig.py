@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -14,7 +15,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,6 +44,12 @@ authInternalUsers:
 - {{user: any, permissions: [{{action: publish}}]}}
 - {{user: {user}, pass: {password}, permissions: [{{action: read}}]}}
 paths: {{all_others: {{}}}}
+"""
+_MEDIAMTX_TLS = """
+rtspEncryption: optional
+rtspsAddress: 127.0.0.1:{port}
+rtspServerCert: {certificate.file}
+rtspServerKey: {certificate.key}
 """
 _MOSQUITTO = """
 listener {port} 127.0.0.1
@@ -77,7 +85,36 @@ def images_of(video: Path) -> list[Image]:
         return [frame.image for frame in frames]
 
 
+class Certificate(NamedTuple):
+    file: Path
+    key: Path
+
+
+def _serve(handler: Any, certificate: Certificate | None) -> ThreadingHTTPServer:
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    if certificate:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*certificate)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    return server
+
+
+class Files:
+    """This serves a folder over HTTP."""
+
+    def __init__(self, folder: Path, certificate: Certificate | None = None) -> None:
+        self._server = _serve(partial(SimpleHTTPRequestHandler, directory=folder), certificate)
+        self.host = f"127.0.0.1:{self._server.server_port}"
+
+    def stop(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+
 class Server:
+    tls_port: int | None = None
+
     def __init__(self, command: list[str], port: int, folder: Path) -> None:
         self._command, self.port, self._folder = command, port, folder
         self.start()
@@ -169,7 +206,10 @@ class Received(NamedTuple):
 class Receiver:
     """Keeps the HTTP requests that it gets. With a scene, it is also a camera that sends MJPEG."""
 
-    def __init__(self, scene: Scene | None = None, login: str | None = None) -> None:
+    def __init__(
+        self, scene: Scene | None = None, login: str | None = None, certificate: Certificate | None = None
+    ) -> None:
+        self.logins: list[str | None] = []  # of each request for video
         self.received: list[Received] = []
         self.status, self.is_stalled = 200, False
         own = self
@@ -184,6 +224,7 @@ class Receiver:
             def do_GET(self) -> None:
                 if not scene:
                     return self.do_POST()
+                own.logins.append(self.headers["authorization"])
                 if (
                     login
                     and self.headers["authorization"] != f"Basic {base64.b64encode(login.encode()).decode()}"
@@ -210,9 +251,8 @@ class Receiver:
             def log_message(self, *_: Any) -> None:
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = _serve(Handler, certificate)
         self.host = f"127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def of_type(self, type: str) -> list[Received]:
         return [each for each in self.received if each.body and each.json.get("type") == type]
@@ -309,10 +349,33 @@ class Rig(ExitStack):
         super().__init__()
         self.folder = folder
 
-    def mediamtx(self, user: str = "any", password: str = "") -> Server:
+    def certificate(
+        self, name: str, subject: str, names: str = "", issuer: Certificate | None = None
+    ) -> Certificate:
+        """Without an issuer it signs itself. `names` is like `DNS:localhost,IP:127.0.0.1`."""
+        made = Certificate(self.folder / f"{name}.pem", self.folder / f"{name}.key")
+        command: list[Any] = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj".split()
+        command += [subject, "-out", made.file, "-keyout", made.key]
+        if names:
+            command += ["-addext", f"subjectAltName={names}"]
+        if issuer:
+            command += ["-CA", issuer.file, "-CAkey", issuer.key, "-addext", "basicConstraints=CA:FALSE"]
+        subprocess.run(command, check=True, capture_output=True)
+        return made
+
+    def mediamtx(
+        self, user: str = "any", password: str = "", certificate: Certificate | None = None
+    ) -> Server:
+        """With a certificate, it also serves RTSPS on `tls_port`."""
         port, file = free_port(), self.folder / "mediamtx.yml"
-        file.write_text(_MEDIAMTX.format(port=port, user=user, password=json.dumps(password)))
-        return self._own(Server([find_program("mediamtx") or "mediamtx", str(file)], port, self.folder))
+        settings = _MEDIAMTX.format(port=port, user=user, password=json.dumps(password))
+        tls_port = free_port() if certificate else None
+        file.write_text(
+            settings + (_MEDIAMTX_TLS.format(port=tls_port, certificate=certificate) if tls_port else "")
+        )
+        server = Server([find_program("mediamtx") or "mediamtx", str(file)], port, self.folder)
+        server.tls_port = tls_port
+        return self._own(server)
 
     def mosquitto(self) -> Server:
         port, file = free_port(), self.folder / "mosquitto.conf"
@@ -324,8 +387,13 @@ class Rig(ExitStack):
     def publish(self, server: Server, path: str, scene: Scene) -> Publisher:
         return self._own(Publisher(f"rtsp://127.0.0.1:{server.port}/{path}", scene))
 
-    def receiver(self, scene: Scene | None = None, login: str | None = None) -> Receiver:
-        return self._own(Receiver(scene, login))
+    def receiver(
+        self, scene: Scene | None = None, login: str | None = None, certificate: Certificate | None = None
+    ) -> Receiver:
+        return self._own(Receiver(scene, login, certificate))
+
+    def files(self, folder: Path, certificate: Certificate | None = None) -> Files:
+        return self._own(Files(folder, certificate))
 
     def subscriber(self, broker: Server) -> Subscriber:
         return self._own(Subscriber(broker.port))

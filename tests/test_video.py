@@ -8,6 +8,7 @@ from betimes.errors import InputError
 from betimes.types import Frame
 from betimes.video.finding import find_videos
 from betimes.video.reader import VideoFile
+from betimes.video.sources import open_source
 from betimes.video.writer import ClipWriter
 
 
@@ -40,6 +41,22 @@ def test_rotation_is_applied_as_opencv_applies_it(data, degrees):
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
     with VideoFile(file) as video:
         assert np.abs(capture.read()[1].astype(int) - next(iter(video)).image).mean() < 5
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, rig, suffix):
+    file = tmp_path / f"tagged.{suffix}"
+    with av.open(str(file), "w") as container:
+        stream = container.add_stream("mpeg4", 25, width=32, height=32)
+        container.metadata["title"] = stream.metadata["title"] = "Entr#e"
+        for _ in range(5):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))))
+        container.mux(stream.encode())
+    assert b"Entr#e" in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(b"Entr#e", "Entrée".encode("latin-1")))
+    assert len(frames_of(file)) == 5
+    packets = open_source(f"http://{rig.files(tmp_path).host}/{file.name}", tmp_path).packets()
+    assert next(packets).decode()[0].pixels.size == (32, 32)
 
 
 def write_audio(file):

@@ -1,7 +1,6 @@
 """A decoded frame, which is turned into upright colour only if someone asks."""
 
 import threading
-from fractions import Fraction
 
 import av
 import cv2
@@ -24,7 +23,7 @@ _converter = _Converter()
 
 
 class Decoded:
-    def __init__(self, frame: av.VideoFrame, pixel_shape: Fraction | None) -> None:
+    def __init__(self, frame: av.VideoFrame, pixel_shape: "av.AVRational | None") -> None:
         self._frame, self._turns = frame, round(frame.rotation / 90)
         self._width = frame.width
         if pixel_shape:
@@ -41,6 +40,6 @@ class Decoded:
     def glance(self) -> Image:
         if self._frame.format.name not in _LUMA_FIRST or (plane := self._frame.planes[0]).line_size < 0:
             return sampled(self.image())[..., 1]
-        rows = np.frombuffer(plane, np.uint8, plane.buffer_size).reshape(plane.height, -1)  # type: ignore[call-overload]
+        rows = np.frombuffer(plane, np.uint8, plane.buffer_size).reshape(plane.height, -1)
         luma = sampled(rows[:, : plane.width])
         return np.rot90(luma, self._turns) if self._turns else luma

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 
@@ -24,6 +24,8 @@ _OPTIONS = {
     "protocol_whitelist": "file",  # a playlist could otherwise make FFmpeg fetch the addresses that it lists
     "fflags": "+sortdts",  # read AVI by its index, so that damage shows and does not shift later times
 }
+# PyAV 18 fails on a tag that is not UTF-8 unless it is told otherwise. PyAV 19 has no such argument.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _END_SLACK_SECONDS, _LONGEST_PAUSE = 1.0, 60.0
 _MOST_FAILURES = 1000  # in a row, of reading a packet
 _SUSPECT_PACKETS = 4
@@ -51,7 +53,7 @@ class VideoFile:
         if file.stat().st_size == 0:
             raise self._error("the file is empty")
         try:
-            self._container = av.open(str(file.resolve()), options=dict(_OPTIONS), metadata_errors="replace")
+            self._container = av.open(str(file.resolve()), "r", options=dict(_OPTIONS), **ANY_TAGS)
         except av.FFmpegError as error:
             cause = error.strerror if isinstance(error, OSError) else "not a video, or truncated"
             raise self._error(str(cause)) from None

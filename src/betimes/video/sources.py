@@ -15,7 +15,7 @@ from betimes.files import typed_path
 from betimes.site.address import Address, expanded, is_address
 from betimes.types import Image, Pixels
 from betimes.video.decoded import Decoded
-from betimes.video.reader import RAW_FORMATS, VideoFile
+from betimes.video.reader import ANY_TAGS, RAW_FORMATS, VideoFile
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _OPEN_SECONDS, _STALL_SECONDS = 10.0, 5.0
@@ -94,7 +94,7 @@ class _Stream:
                 format=self._device,
                 options=self._options,
                 timeout=(_OPEN_SECONDS, _STALL_SECONDS),
-                metadata_errors="replace",
+                **ANY_TAGS,
             ) as container:
                 yield from _demux(container)
         except av.FFmpegError as error:  # its text holds the password
@@ -126,7 +126,7 @@ def _demux(container: av.container.InputContainer) -> Iterator[Packet]:
 
     pace, has_key, video_at = _Pace(), False, time.monotonic()
     for packet in container.demux():
-        if packet.stream.index == stream.index and packet.size:
+        if packet.stream_index == stream.index and packet.size:
             if comes_in_bulk and packet.dts is not None and packet.time_base:
                 pace.wait_for(float(packet.dts * packet.time_base))
             video_at, has_key = time.monotonic(), has_key or packet.is_keyframe
