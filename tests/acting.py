@@ -10,8 +10,9 @@ from betimes.perception.mot import TrackFile
 from betimes.pipeline import replay
 from betimes.site.reading import parse_site
 from betimes.synthetic import routines
+from betimes.synthetic.demo import write_video
 from betimes.synthetic.figure import Camera, Move
-from betimes.synthetic.routines import ALL_FOURS, PRONE, SQUAT, STAND, Routine
+from betimes.synthetic.routines import ALL_FOURS, PRONE, SQUAT, STAND, WALK, Routine
 from betimes.synthetic.tracks import observe_routine
 from betimes.types import Frame, Observation, Track
 from betimes.video.writer import ClipWriter
@@ -19,6 +20,7 @@ from betimes.video.writer import ClipWriter
 SIDE_VIEW = Camera((640, 480), focal=700, distance=3.0, height=0.9, bearing=90)
 FALL = [Move(STAND, 1.5), Move(PRONE, 0.8, free=True), Move(PRONE, 4.0)]
 GET_UP = [Move(ALL_FOURS, 1.0), Move(SQUAT, 1.0), Move(STAND, 1.0), Move(STAND, 2.5)]
+LIE_DOWN = [Move(SQUAT, 0.9), Move(ALL_FOURS, 0.6), Move(PRONE, 0.8), Move(PRONE, 0.6), *GET_UP]
 FALL_ONLY = Library().select(detect=["fall"])
 
 
@@ -95,6 +97,13 @@ def write_clip(file, images, rate=25):
     with ClipWriter(file) as writer:
         for number, image in enumerate(images):
             writer.write(Frame(number / rate, image))
+    return file
+
+
+def draw_clip(file, moves):
+    """The demo's figure walks into the middle of its room, and makes these moves."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_video(file, Routine(WALK, [Move(WALK, 2.2, travel=1.5), Move(STAND, 0.5, travel=0.1), *moves]))
     return file
 
 

@@ -18,14 +18,14 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture(scope="module")
-def story(data, real_fall, tmp_path_factory):
+def story(demo_video, tmp_path_factory):
     can_isolate = find_program("unshare") and not subprocess.run([*ISOLATED, "true"], check=False).returncode
     require(can_isolate and find_program("ip"), "needs `unshare` and `ip`, for a network namespace")
     folder = tmp_path_factory.mktemp("cluster")
     for name in ("archive", "models"):
         (folder / name).mkdir()
     for number in (1, 2, 3, 4, 5, 6):
-        shutil.copyfile(data / f"falls/le2i/coffee-0{number + 1}.mp4", folder / f"archive/{number}.mp4")
+        shutil.copyfile(demo_video, folder / f"archive/{number}.mp4")
     for weights in Perception.find().networks:
         shutil.copy(weights, folder / "models")
     environment = os.environ | {
@@ -34,7 +34,7 @@ def story(data, real_fall, tmp_path_factory):
         "BETIMES_MODELS": str(folder / "models"),
         "RAY_AUTH_TOKEN": "a token for this test alone".replace(" ", "-"),
     }
-    command = [*ISOLATED, sys.executable, ROOT / "tests/cluster_story.py", real_fall]
+    command = [*ISOLATED, sys.executable, ROOT / "tests/cluster_story.py", demo_video]
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)

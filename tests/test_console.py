@@ -18,9 +18,9 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory, real_fall):
+def site(tmp_path_factory, demo_video):
     with Rig(tmp_path_factory.mktemp("site")) as rig:
-        rig.fall = images_of(real_fall)
+        rig.fall = images_of(demo_video)
         rig.scene, rig.hook = Scene(rig.fall[0]), rig.receiver()
         rig.settings(f"""# Kept as it is.
 [[cameras]]

@@ -141,8 +141,8 @@ def test_damage_is_gone_round_and_named(tmp_path, name, filling):
     assert 1.2 < first < 2.3 and first < last < 3.6
 
 
-def test_a_fall_after_the_damage_is_found(cli, tmp_path, real_fall):
-    content = bytearray(real_fall.read_bytes())
+def test_a_fall_after_the_damage_is_found(cli, tmp_path, any_fall):
+    content = bytearray(any_fall.read_bytes())
     content[len(content) // 5 : len(content) // 5 + 1500] = bytes(1500)
     (tmp_path / "a.mp4").write_bytes(content)
     result = cli("scan", tmp_path / "a.mp4", "--json")

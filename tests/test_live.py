@@ -1,4 +1,4 @@
-"""`betimes watch` as a process, against MediaMTX and Mosquitto on loopback, with a real fall."""
+"""`betimes watch` as a process, against MediaMTX and Mosquitto on loopback, with the demo's fall."""
 
 import json
 import resource
@@ -16,8 +16,8 @@ import betimes
 
 
 @pytest.fixture(scope="module")
-def fall(real_fall):
-    return images_of(real_fall)
+def fall(demo_video):
+    return images_of(demo_video)
 
 
 class Home:
@@ -44,7 +44,8 @@ class Home:
         return until(lambda: self.subscriber.on(topic)[-1:] == [text])
 
 
-def test_a_fall_over_rtsp_reaches_everyone_as_the_incident_that_scan_finds(servers, fall, real_fall):
+def test_a_fall_over_rtsp_reaches_everyone_as_the_incident_that_scan_finds(servers, any_fall):
+    fall = images_of(any_fall)
     home = Home(servers, fall)
     watcher = servers.watch(home.settings)
     assert (
@@ -59,7 +60,7 @@ def test_a_fall_over_rtsp_reaches_everyone_as_the_incident_that_scan_finds(serve
     assert event.json["id"] == alert["id"] == listed["id"] == home.subscriber.events("early")[0].json["id"]
     assert "snapshot" not in alert and not home.subscriber.on("betimes/hall/snapshot")
 
-    (scanned,) = [each for each in betimes.scan(real_fall) if each.stage == "confirmed"]
+    (scanned,) = [each for each in betimes.scan(any_fall) if each.stage == "confirmed"]
     into_clip = datetime.fromisoformat(alert["utc"]).timestamp() - home.scene.played_at
     assert alert["kind"] == scanned.kind and into_clip == pytest.approx(scanned.time, abs=1.5)
 
@@ -185,8 +186,8 @@ def test_an_address_alone_is_enough_and_its_password_shows_nowhere(rig, fall, in
     assert watcher.stop() == 0
 
 
-def test_a_file_is_played_in_real_time_and_then_it_ends(rig, data):
-    watcher = rig.watch(str(data / "falls/urfall/fall-01.mp4"))
+def test_a_file_is_played_in_real_time_and_then_it_ends(rig, demo_video):
+    watcher = rig.watch(str(demo_video))
     assert watcher.process.wait(60) == 0
     assert [
         alert.get("reason", alert["stage"])

@@ -1,11 +1,12 @@
 """What months of watching bring: gaps, failing cameras, long waits and false alarms."""
 
+import shutil
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-from acting import FALL, FALL_ONLY, GET_UP, act, alerts_of, moved, story
+from acting import FALL, FALL_ONLY, GET_UP, LIE_DOWN, act, alerts_of, draw_clip, moved, story
 from rig import images_of
 
 from betimes.cues.descent import DESCENT
@@ -29,8 +30,8 @@ def noisy(image, seed):
     return cv2.add(image, np.random.default_rng(seed).integers(0, 6, image.shape, np.uint8))
 
 
-def test_someone_who_lies_still_for_ten_minutes_is_one_open_incident(real_fall):
-    images = images_of(real_fall)
+def test_someone_who_lies_still_for_ten_minutes_is_one_open_incident(any_fall):
+    images = images_of(any_fall)
     frames = [Frame(number / 25, image) for number, image in enumerate(images)]
     lying = [noisy(images[-1], seed) for seed in range(7)]
     frames += [Frame(frames[-1].time + 0.8 * number, lying[number % 7]) for number in range(1, 751)]
@@ -75,11 +76,11 @@ def captioned(image, number):
         ("frozen", 10, captioned),
         ("frozen", 10, lambda image, n: noisy(image, n % 20)),
         ("too dark", 10, lambda image, n: captioned(noisy(image // 20, n), n)),
-        ("covered", 10, lambda image, n: captioned(noisy(cv2.blur(image, (151, 151)), n), n)),
+        ("covered", 10, lambda image, n: captioned(noisy(cv2.blur(image, (image.shape[1] // 2,) * 2), n), n)),
     ],
 )
-def test_a_camera_that_cannot_see_is_no_quiet_room(real_fall, flaw, rate, alter):
-    room, sight = images_of(real_fall)[0], ViewHealth(0.0, patience=5)
+def test_a_camera_that_cannot_see_is_no_quiet_room(any_fall, flaw, rate, alter):
+    room, sight = images_of(any_fall)[0], ViewHealth(0.0, patience=5)
     for number in range(15 * rate):
         sight.note(Frame(0, alter(room, number)), number / rate)
     assert (sight.flaw(15.0), sight.flaw(20.0)) == (flaw, "no picture")
@@ -98,14 +99,36 @@ def test_a_flapping_camera_is_one_trouble_and_a_brief_drop_is_none():
 
 def test_a_real_fall_marked_as_false_cannot_be_learned():
     falls = shipped_references()
-    result = correct(shipped_model(), [FalseAlarm(fall, 0.5) for fall in falls[10:13]], falls)
-    assert result.falls > 110 and result.alarms == 3 and result.silenced <= result.lost
+    marked = [FalseAlarm(fall, 0.5) for fall in falls[10:13]]
+    result = correct(shipped_model(), marked, falls)
+    assert result.falls > 110 and (result.alarms, result.silenced, result.lost) == (3, 0, 0)
+    assert correct(shipped_model(), marked, falls[:10] + falls[13:]).silenced  # only the references save them
 
 
-def test_a_false_alarm_is_learned_in_one_command_and_undone(cli, data, tmp_path):
+def test_a_mark_that_would_silence_a_held_fall_is_refused(cli, demo_video, tmp_path):
+    videos, folder = [shutil.copy(demo_video, tmp_path / f"{n}.mp4") for n in "ab"], tmp_path / "store"
+    cli("scan", *videos, "--store", folder)
+    store = Store(folder)
+    marked, held = store.find(Query())
+    marked.is_false_alarm = held.is_held = True
+    store.save(marked)
+    store.save(held)
+    result = cli("learn", folder)
+    assert result.returncode == 1 and "nothing was changed" in result.stderr
+    assert Lessons(folder).model() is None
+
+
+@pytest.fixture(params=["drawn", "real"])
+def lying_down(request, tmp_path):
+    if request.param == "real":
+        return request.getfixturevalue("data") / "falls/urfall/adl-20.mp4"
+    return draw_clip(tmp_path / "lying-down.mp4", LIE_DOWN)
+
+
+def test_a_false_alarm_is_learned_in_one_command_and_undone(cli, lying_down, tmp_path):
     (settings := tmp_path / "site.toml").write_text("behaviours.fall.sensitivity = 1")
-    video, folder = data / "falls/urfall/adl-20.mp4", tmp_path / "site-store"
-    cli("scan", video, "--config", settings, "--store", folder)
+    folder = tmp_path / "site-store"
+    cli("scan", lying_down, "--config", settings, "--store", folder)
     assert "Nothing to learn" in cli("learn", settings).stdout
     store = Store(folder)
     (incident,) = store.find(Query())

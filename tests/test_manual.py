@@ -7,11 +7,15 @@ from pathlib import Path
 
 import pytest
 import typer
-from acting import write_clip
+from acting import draw_clip, write_clip
+from conftest import require
 from rig import images_of
 
 from betimes.cli import app
+from betimes.perception.factory import Perception
 from betimes.site.reading import parse_site
+from betimes.synthetic.figure import Move
+from betimes.synthetic.routines import STAND
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.stem: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -53,19 +57,23 @@ def folder(tmp_path, demo_video):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if any(not NOT_RUN.search(line) for line in commands(page))]
 )
-def test_the_commands_run(page, folder, cli, data):
+def test_the_commands_run(page, folder, cli):
     (folder / "site.toml").write_text(blocks(page, "toml")[0] if page == "settings" else ONE_CAMERA)
     if "clips" in " ".join(commands(page)):
-        for label, action in (("wave", "point"), ("none", "handshake")):
-            for number, video in enumerate(sorted(data.glob(f"interactions/*-{action}-*.mp4"))[:2]):
-                write_clip(folder / f"clips/{label}/{number}.mp4", images_of(video)[:60:2], rate=15)
-    lines = [line for line in commands(page) if not NOT_RUN.search(line)]
+        for number, pace in enumerate((0.35, 0.45)):
+            waving = [Move(STAND._replace(arms=angle), pace) for angle in (165, 110) * 2]
+            draw_clip(folder / f"clips/wave/{number}.mp4", waving)
+            draw_clip(folder / f"clips/none/{number}.mp4", [Move(STAND, 4 * pace)])
+    wanted = [line for line in commands(page) if not NOT_RUN.search(line)]
+    sees_objects = Perception.find().detects_objects
+    lines = [line for line in wanted if sees_objects or not line.startswith("betimes scene ")]
     for line in sorted(lines, key=lambda line: " incidents " in line):  # a store must be filled first
         command, _, output = line.partition(" > ")
         result = cli(*shlex.split(command, comments=True)[1:], cwd=folder)
         assert result.returncode == 0, (line, result.stderr)
         if output:
             (folder / output.split()[0]).write_text(result.stdout)
+    require(lines == wanted, "`betimes scene` needs the object detector's weights; the other commands ran")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])

@@ -114,9 +114,9 @@ def test_a_name_like_a_formula_is_exported_as_text(tmp_path):
     assert row["source"] == '\'=1+1,"é"'
 
 
-def test_scan_adds_incidents_once_and_skeleton_privacy_keeps_no_pixel(cli, data, tmp_path):
+def test_scan_adds_incidents_once_and_skeleton_privacy_keeps_no_pixel(cli, demo_video, tmp_path):
     (settings := tmp_path / "site.toml").write_text('privacy = "skeleton"')
-    video, store = data / "falls/urfall/fall-01.mp4", tmp_path / "site-store"
+    video, store = demo_video, tmp_path / "site-store"
     for extra in (["--out", tmp_path / "out"], []):
         assert cli("scan", video, "--config", settings, "--store", store, *extra).returncode == 0
     assert cli("incidents", settings, "--export", tmp_path / "all.zip").returncode == 0

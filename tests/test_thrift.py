@@ -61,19 +61,24 @@ def test_an_empty_view_is_left_alone_once_it_has_been_searched(tmp_path, runs):
 
 
 @pytest.mark.parametrize("is_hurried", [False, True])
-def test_a_fall_is_followed_at_every_look_and_the_rest_far_less(real_fall, runs, is_hurried):
-    tracker = Perception.find().new_tracker()
-    with VideoFile(real_fall) as frames:
-        seen = [tracker.update(frame, is_hurried) for frame in frames]
+def test_a_fall_is_followed_at_every_look_and_the_rest_far_less(any_fall, demo_video, runs, is_hurried):
+    tracker, seen, spent = Perception.find().new_tracker(), [], {}
+    with VideoFile(any_fall) as frames:
+        for frame in frames:
+            before = runs[Network]
+            seen.append(tracker.update(frame, is_hurried))
+            spent[frame.time] = runs[Network] - before
     early, *_ = alerts = alerts_of(seen, Library().select())
     assert story(alerts) == ["early", "confirmed", "input ended"]
     falling = [each for each in seen if 0 <= each.time - early.time < 0.3 and each.flow is not None]
-    assert len(falling) == 4 and all(each.tracks[0].measured for each in falling)
+    assert len(falling) == 4 and all(spent[each.time] for each in falling)
+    # The pose network may miss the drawn figure as it lands.
+    assert sum(each.tracks[0].measured for each in falling) >= (3 if any_fall == demo_video else 4)
     assert runs[Network] < len(seen) / 4
 
 
-def test_a_fall_out_of_a_long_stillness_is_as_early(real_fall):
-    images = images_of(real_fall)
+def test_a_fall_out_of_a_long_stillness_is_as_early(any_fall):
+    images = images_of(any_fall)
 
     def delay(still_frames):
         frames = [*images[:150], *[images[150]] * still_frames, *images[150:]]
