@@ -182,10 +182,11 @@ class Publisher:
         with av.open(self._url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as container:
             settings = {"preset": "ultrafast", "tune": "zerolatency", "g": str(rate), "threads": "1"}
             stream = container.add_stream("libx264", rate, options=settings)
+            encoder = stream.codec_context
             for number, image in enumerate(self._scene):
                 if not number:
-                    stream.height, stream.width = image.shape[:2]
-                if self._is_stopped or image.shape[:2] != (stream.height, stream.width):
+                    encoder.height, encoder.width = image.shape[:2]
+                if self._is_stopped or image.shape[:2] != (encoder.height, encoder.width):
                     return
                 frame = av.VideoFrame.from_ndarray(image, format="bgr24")
                 frame.pts, frame.time_base = number, Fraction(1, rate)

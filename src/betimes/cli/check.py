@@ -7,12 +7,13 @@ import numpy as np
 
 from betimes.choices import Choices
 from betimes.cli.terminal import complain, say
-from betimes.errors import InputError
+from betimes.errors import BetimesError, InputError
 from betimes.files import safe_name, typed_path
 from betimes.perception.masks import Masks
 from betimes.report.drawing import Annotator
 from betimes.site.address import is_address
 from betimes.site.settings import Camera
+from betimes.site.trust import Trust
 from betimes.types import Frame, Observation, Step
 from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_videos
 from betimes.video.pictures import read_picture
@@ -27,6 +28,10 @@ def run_check(
     choices, failed = Choices(config, model, camera=camera_name), False
     for number, camera in enumerate(choices.cameras or [Camera()], 1):
         say(f"{camera.name}: watches for {', '.join(choices.library.select(camera).kinds)}")
+        try:
+            Trust.of(choices.folder, camera.ca_file, camera.verify)
+        except BetimesError as error:
+            raise BetimesError(f"camera {camera.name!r}: {error}") from None
         if not camera.zones and not camera.lines:
             continue
         try:

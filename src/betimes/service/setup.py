@@ -19,6 +19,7 @@ from betimes.service.records import Incident
 from betimes.site.address import Address, is_address
 from betimes.site.service import Output
 from betimes.site.settings import Camera
+from betimes.site.trust import Trust
 from betimes.video.sources import STREAM_SCHEMES, Source, open_source
 
 Made = TypeVar("Made")
@@ -70,7 +71,13 @@ class Setup:
     def source(self, camera: Camera) -> Source:
         return _told_of(
             f"camera {camera.name!r}",
-            lambda: open_source(camera.source, self.folder, camera.username, camera.password),
+            lambda: open_source(
+                camera.source,
+                self.folder,
+                camera.username,
+                camera.password,
+                Trust.of(self.folder, camera.ca_file, camera.verify),
+            ),
         )
 
     def sender(self, output: Output) -> Sender:

@@ -10,6 +10,7 @@ from betimes.site.hours import Hours
 
 _TYPES_OF_KEY = {
     "secret": {"webhook"},
+    "verify": {"frigate"},
     "topic": {"mqtt"},
     "discovery_prefix": {"mqtt"},
     "escalate_after": {"webhook", "apprise"},
@@ -27,6 +28,7 @@ class Output(Section):
     password: Secret = ""
     secret: Secret = ""
     ca_file: Text = ""
+    verify: bool = True
     topic: Topic = "betimes"
     discovery_prefix: Topic = "homeassistant"
     pictures: bool = False

@@ -138,6 +138,8 @@ class Camera(Section):
     source: Annotated[Secret, BeforeValidator(lambda given: str(given) if type(given) is int else given)] = ""
     username: Secret = ""
     password: Secret = ""
+    ca_file: Text = ""
+    verify: bool = True
     frigate_name: str = ""
     privacy: Privacy = "picture"
     place: Annotated[str, BeforeValidator(plain)] = ""  # cameras of one place are fused

@@ -1,9 +1,11 @@
 """Where live pictures come from: a stream, a webcam, or a file played at its own pace."""
 
 import re
+import ssl
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -13,12 +15,14 @@ import av
 from betimes.errors import BetimesError, InputError
 from betimes.files import typed_path
 from betimes.site.address import Address, expanded, is_address
+from betimes.site.trust import Trust, tls_failure
 from betimes.types import Image, Pixels
 from betimes.video.decoded import Decoded
+from betimes.video.https import LoginRefused, open_https
 from betimes.video.reader import ANY_TAGS, RAW_FORMATS, VideoFile
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
-_OPEN_SECONDS, _STALL_SECONDS = 10.0, 5.0
+_TIMEOUT = _OPEN_SECONDS, _STALL_SECONDS = 10.0, 5.0
 _STREAM_OPTIONS = {
     "rtsp_transport": "tcp",
     "allowed_media_types": "video",
@@ -49,11 +53,13 @@ class Source(Protocol):
         """After a restart, a file goes on from where it had got to."""
 
 
-def open_source(text: str, folder: Path, username: str = "", password: str = "") -> Source:
+def open_source(
+    text: str, folder: Path, username: str = "", password: str = "", trust: Trust | None = None
+) -> Source:
     source = expanded(text).strip()
     if is_address(source):
         address = Address.parse(source, STREAM_SCHEMES, username, password)
-        return _Stream(str(address), [address.url(each) for each in address.passwords], None)
+        return _Stream(address, trust or Trust())
     if webcam := _WEBCAM.fullmatch(source):
         return _webcam(webcam[1] or webcam[2] or source)
     if not source or not typed_path(folder, source).is_file():
@@ -65,47 +71,83 @@ def open_source(text: str, folder: Path, username: str = "", password: str = "")
 def _webcam(device: str) -> Source:
     if sys.platform == "linux":
         path = f"/dev/video{device}" if device.isdigit() else device
-        return _Stream(path, [path], "v4l2")
+        return _Webcam(path, path, "v4l2", {})
     if sys.platform == "darwin":
-        return _Stream(f"webcam {device}", [device], "avfoundation", {"framerate": "30"})
-    return _Stream(f"webcam {device}", [f"video={device}"], "dshow")
+        return _Webcam(f"webcam {device}", device, "avfoundation", {"framerate": "30"})
+    return _Webcam(f"webcam {device}", f"video={device}", "dshow", {})
 
 
-class _Stream:
+class _Live:
     has_end = False
-
-    def __init__(
-        self, shown: str, urls: list[str], device: str | None, options: dict[str, str] | None = None
-    ) -> None:
-        self._shown, self._urls, self._device = shown, urls, device
-        self._options = options or {} if device else _STREAM_OPTIONS
-
-    def __str__(self) -> str:
-        return self._shown
 
     def resume_at(self, seconds: float) -> None:
         """A camera has only the present."""
 
     def packets(self) -> Iterator[Packet]:
         try:
-            with av.open(
-                self._urls[0],
-                "r",
-                format=self._device,
-                options=self._options,
-                timeout=(_OPEN_SECONDS, _STALL_SECONDS),
-                **ANY_TAGS,
-            ) as container:
+            with self._open() as container:
                 yield from _demux(container)
+        except (av.error.HTTPUnauthorizedError, LoginRefused):
+            self._note_refusal()
+            raise InputError("it refuses the user name or password") from None
+        except av.error.ExitError:
+            raise InputError("it does not answer") from None
         except av.FFmpegError as error:  # its text holds the password
-            cause = str(error.strerror)
-            if isinstance(error, av.error.HTTPUnauthorizedError):
-                self._urls.append(self._urls.pop(0))
-                cause = "it refuses the user name or password"
-            raise InputError(
-                "it does not answer" if isinstance(error, av.error.ExitError) else cause
-            ) from None
+            raise InputError(str(error.strerror)) from None
         raise InputError("the stream ended")
+
+    def _open(self) -> AbstractContextManager[av.container.InputContainer]:
+        raise NotImplementedError
+
+    def _note_refusal(self) -> None:
+        """Only a camera on the network has a login."""
+
+
+class _Webcam(_Live):
+    def __init__(self, shown: str, device: str, driver: str, options: dict[str, str]) -> None:
+        self._shown, self._device, self._driver, self._options = shown, device, driver, options
+
+    def __str__(self) -> str:
+        return self._shown
+
+    def _open(self) -> av.container.InputContainer:
+        return av.open(self._device, "r", self._driver, options=self._options, timeout=_TIMEOUT, **ANY_TAGS)
+
+
+class _Stream(_Live):
+    def __init__(self, address: Address, trust: Trust) -> None:
+        self._address, self._trust, self._passwords = address, trust, list(address.passwords)
+
+    def __str__(self) -> str:
+        return str(self._address)
+
+    def _note_refusal(self) -> None:
+        self._passwords.append(self._passwords.pop(0))
+
+    def _open(self) -> AbstractContextManager[av.container.InputContainer]:
+        address, trust, password = self._address, self._trust, self._passwords[0]
+        if address.scheme == "https":
+            return open_https(address, password, trust, _STREAM_OPTIONS, _TIMEOUT)
+        # A plain address needs these too, since it may redirect.
+        options = _STREAM_OPTIONS | {"tls_verify": str(int(trust.verify)), "ca_file": trust.bundle}
+        if address.scheme == "rtsps" and trust.verify and (name := self._listed_name()):
+            options["verifyhost"] = name
+        return av.open(address.url(password), "r", options=options, timeout=_TIMEOUT, **ANY_TAGS)
+
+    def _listed_name(self) -> str | None:
+        """FFmpeg checks the certificate again, but gives "Input/output error" for every cause."""
+        try:
+            name = self._trust.listed_name(self._address.hostname, self._address.port or 322, _OPEN_SECONDS)
+        except ssl.SSLError as error:
+            raise InputError(tls_failure(error)) from None
+        except OSError as error:
+            raise InputError(error.strerror or "it does not answer") from None
+        if name in ("", "*"):  # GnuTLS matches these with nothing
+            raise InputError(
+                "its certificate names no host, so RTSPS cannot check it against ca_file; "
+                "give it one with a name, or set verify = false"
+            )
+        return name
 
 
 def _demux(container: av.container.InputContainer) -> Iterator[Packet]:

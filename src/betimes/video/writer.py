@@ -34,8 +34,9 @@ class ClipWriter:
         if self._last_tick < 0:
             height, width = frame.image.shape[:2]
             # Browsers need 4:2:0 colour, which needs even sides.
-            self._stream.width, self._stream.height = width + width % 2, height + height % 2
-            self._stream.pix_fmt = "yuv420p"
+            encoder = self._stream.codec_context
+            encoder.width, encoder.height = width + width % 2, height + height % 2
+            encoder.pix_fmt = "yuv420p"
         picture = av.VideoFrame.from_ndarray(frame.image, format="bgr24")
         picture.pts = self._last_tick = max(round(frame.time * _TICKS_PER_SECOND), self._last_tick + 1)
         picture.time_base = Fraction(1, _TICKS_PER_SECOND)

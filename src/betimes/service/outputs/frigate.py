@@ -5,10 +5,13 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from betimes.service.outputs.sender import WEB, Sender, request, trusted_certificates
+import requests
+
+from betimes.service.outputs.sender import WEB, Sender, request
 from betimes.service.records import Message
 from betimes.site.address import Address
 from betimes.site.service import Output
+from betimes.site.trust import Trust
 
 _SECONDS = 30  # an event left open would keep Frigate recording if its end were lost
 
@@ -21,13 +24,17 @@ class Frigate(Sender):
     def __init__(self, output: Output, folder: Path, names: Mapping[str, str]) -> None:
         """`names`: Frigate's name for each camera."""
         self._address = Address.parse(output.url, WEB, output.username, output.password)
-        self._certificates, self._names = trusted_certificates(output, folder), names
+        self._trust, self._names = Trust.of(folder, output.ca_file, output.verify), names
 
     def send(self, message: Message, picture: bytes | None) -> None:
+        with self._trust.session() as session:
+            self._create_event(session, message)
+
+    def _create_event(self, session: requests.Session, message: Message) -> None:
         api, headers = self._address.url().rstrip("/").removesuffix("/api") + "/api", {}
         if self._address.username:
             login = {"user": self._address.username, "password": self._address.passwords[0]}
-            cookies = request("POST", f"{api}/login", json=login, verify=self._certificates).cookies
+            cookies = request("POST", f"{api}/login", session, json=login).cookies
             headers["cookie"] = "; ".join(f"{cookie.name}={cookie.value}" for cookie in cookies)
         data = message.data
         camera, label = (
@@ -36,10 +43,4 @@ class Frigate(Sender):
         # Frigate dates an event by its arrival, so a late one must say when it really was.
         moment = datetime.fromisoformat(data["utc"]).astimezone()
         event = {"sub_label": f"Betimes {moment:%H:%M:%S}", "duration": _SECONDS, "include_recording": True}
-        request(
-            "POST",
-            f"{api}/events/{camera}/{label}/create",
-            json=event,
-            headers=headers,
-            verify=self._certificates,
-        )
+        request("POST", f"{api}/events/{camera}/{label}/create", session, json=event, headers=headers)

@@ -9,6 +9,7 @@ from betimes.errors import BetimesError
 from betimes.service.records import Message, MessageType
 from betimes.site.address import Address
 from betimes.site.service import Output
+from betimes.site.trust import tls_failure
 
 TIMEOUT_SECONDS = 10.0
 WEB = ("http", "https")
@@ -43,12 +44,15 @@ def basic_login(address: Address) -> tuple[bytes, bytes] | None:
     return (address.username.encode(), address.passwords[0].encode()) if address.username else None
 
 
-def request(method: str, url: str, **options: Any) -> requests.Response:
+def request(
+    method: str, url: str, session: requests.Session | None = None, **options: Any
+) -> requests.Response:
     """A redirect is a failure: nobody configured the address that it names."""
+    send = session.request if session else requests.request
     try:
-        response = requests.request(method, url, timeout=TIMEOUT_SECONDS, allow_redirects=False, **options)
-    except requests.exceptions.SSLError:
-        raise NotDelivered("its certificate is not trusted") from None
+        response = send(method, url, timeout=TIMEOUT_SECONDS, allow_redirects=False, **options)
+    except requests.exceptions.SSLError as error:
+        raise NotDelivered(tls_failure(error) if session else "its certificate is not trusted") from None
     except requests.Timeout:
         raise NotDelivered("it does not answer") from None
     except requests.RequestException:
