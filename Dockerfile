@@ -1,5 +1,5 @@
 # The image holds PyAV's wheel, which bundles x264 under the GPL. Mind that if you distribute it.
-FROM python:3.12-slim
+FROM python:3.13-slim
 WORKDIR /tmp/source
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY src src
