@@ -85,9 +85,21 @@ def test_a_fall_model_is_fitted_and_works_in_another_room(cli, data, tmp_path):
     assert [alert.stage for alert in alerts] == ["early", "confirmed", "ended"]
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [name for name in KINDS if KINDS[name]])
 def test_each_event_gets_its_kind(watched, name):
-    assert {alert.kind for alert, _ in confirmed(watched[name])} - {"fall"} == KINDS[name]
+    assert {alert.kind for alert, _ in confirmed(watched[name])} >= KINDS[name]
+
+
+FALSE_FALL = pytest.mark.xfail(
+    reason="a fall is confirmed in this fight, though nobody goes down", raises=AssertionError, strict=True
+)
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[FALSE_FALL] * (name == "fights/fi026.mp4")) for name in KINDS]
+)
+def test_no_event_gets_another_kind(watched, name):
+    assert {alert.kind for alert, _ in confirmed(watched[name])} <= KINDS[name]
 
 
 def test_tracking_and_trespass_in_a_crowd(data):
