@@ -9,7 +9,7 @@ import av
 import cv2
 import numpy as np
 
-from betimes.types import Frame, Image
+from betimes.core.types import Frame, Image
 from betimes.video.reader import VideoFile
 
 Frames = Iterable[Frame]

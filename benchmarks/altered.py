@@ -12,27 +12,29 @@ from pathlib import Path
 
 from alterations import ALTERATIONS, altered_copy
 
-from betimes.behaviours.judge import Selection
-from betimes.files import safe_name, write_text
-from betimes.learning.evaluate import Folds, run
-from betimes.learning.labels import Clip, load_labels
-from betimes.learning.observe import ObservedClip, observe
-from betimes.learning.scoring import tally
-from betimes.learning.trainer import Method, Trainer
-from betimes.library import Library, load_model
+from betimes.core.files import safe_name, write_text
+from betimes.datasets.labels import Clip, load_labels
+from betimes.datasets.observed import ObservedClip, observe
+from betimes.evaluation.replay import Folds, run
+from betimes.evaluation.scoring import tally
 from betimes.perception.factory import Perception
+from betimes.pipeline.plan import CameraPlan, RunOptions, build_plan
+from betimes.pipeline.site_models import load_model
+from betimes.training.trainer import Method, Trainer
 
 _NO_FALL_SECONDS = 15.0  # the longer clips repeat one activity
 
 
-def held_out_models(clips: list[Clip], work: Path) -> dict[str, Selection]:
+def held_out_models(clips: list[Clip], work: Path) -> dict[str, CameraPlan]:
     """They are kept in the work folder. Empty it after any change."""
     files = {clip.group: work / f"without-{safe_name(clip.group)}.json" for clip in clips}
     if not all(file.is_file() for file in files.values()):
         trainer = Trainer(list(observe(clips, Perception.find())), Method())
         for held_out in Folds.of(clips).held_out:
             write_text(files[clips[held_out[0]].group], trainer.fit(held_out).as_text())
-    return {group: Library(load_model(file)).select(detect=["fall"]) for group, file in files.items()}
+    return {
+        group: build_plan(options=RunOptions(["fall"], load_model(file))) for group, file in files.items()
+    }
 
 
 def seconds_of(clip: Clip) -> float:
@@ -49,7 +51,7 @@ def copy_of(clip: Clip, name: str, work: Path) -> Clip:
     return replace(clip, path=file)
 
 
-def score(name: str, clips: list[Clip], models: dict[str, Selection]) -> None:
+def score(name: str, clips: list[Clip], models: dict[str, CameraPlan]) -> None:
     outcomes = [
         run(
             ObservedClip(
@@ -68,9 +70,9 @@ def score(name: str, clips: list[Clip], models: dict[str, Selection]) -> None:
 if __name__ == "__main__":
     labels, folder, *rest = sys.argv[1:]
     everything = load_labels(Path(labels))
-    selections, chosen = held_out_models(everything, Path(folder)), everything[:: int(rest[0]) if rest else 1]
-    score("none", chosen, selections)
+    plans, chosen = held_out_models(everything, Path(folder)), everything[:: int(rest[0]) if rest else 1]
+    score("none", chosen, plans)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for alteration in rest[1:] or ALTERATIONS:
             jobs = [pool.submit(copy_of, clip, alteration, Path(folder)) for clip in chosen]
-            score(alteration, [job.result() for job in jobs], selections)
+            score(alteration, [job.result() for job in jobs], plans)

@@ -14,12 +14,12 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
-from rig import images_of
 
-from betimes.types import Frame
+from betimes.core.types import Frame
 from betimes.video.finding import find_videos
 from betimes.video.reader import VideoFile
 from betimes.video.writer import ClipWriter
+from tests.support.rig import images_of
 
 DECODE = """
 import sys, av

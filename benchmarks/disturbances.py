@@ -16,12 +16,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from betimes.learning.labels import Clip, load_labels
-from betimes.library import Library
+from betimes.config.loading import parse_site
+from betimes.core.types import Alert, Frame, Image
+from betimes.datasets.labels import Clip, load_labels
 from betimes.perception.factory import Perception
-from betimes.pipeline import replay
-from betimes.site.reading import parse_site
-from betimes.types import Alert, Frame, Image
+from betimes.pipeline.camera import replay
+from betimes.pipeline.plan import SiteSettings, build_plan
 from betimes.video.reader import VideoFile
 
 FLOOR_SECONDS = 5
@@ -91,7 +91,7 @@ def alerts_for(name: str, clip: Clip) -> list[Alert]:
         frames = (frame for number, frame in enumerate(frames) if number % round(parts.rate / 3) == 0)
     site, _ = parse_site(f"behaviours.fall.floor_seconds = {FLOOR_SECONDS}" * (name == "already_down"))
     steps = replay(
-        clip.name, map(Perception.find().new_tracker().update, frames), Library(site=site).select()
+        clip.name, map(Perception.find().new_tracker().update, frames), build_plan(SiteSettings(site))
     )
     return [alert for step in steps for alert in step.alerts]
 

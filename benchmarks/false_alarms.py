@@ -10,11 +10,11 @@ from pathlib import Path
 from altered import held_out_models
 from scipy.stats import chi2
 
-from betimes.learning.evaluate import run
-from betimes.learning.labels import Clip, load_labels
-from betimes.learning.observe import observe
-from betimes.library import Library
+from betimes.datasets.labels import Clip, load_labels
+from betimes.datasets.observed import observe
+from betimes.evaluation.replay import run
 from betimes.perception.factory import Perception
+from betimes.pipeline.plan import RunOptions, build_plan
 from betimes.video.finding import find_videos
 
 
@@ -33,7 +33,7 @@ def tell(name: str, alarms: int, hours: float) -> None:
 
 if __name__ == "__main__":
     work, *folders = map(Path, sys.argv[1:])
-    held_out, shipped = held_out_models(clips_of(folders[0]), work), Library().select(detect=["fall"])
+    held_out, shipped = held_out_models(clips_of(folders[0]), work), build_plan(options=RunOptions(["fall"]))
     counts = []
     for folder in folders:
         quiet = [clip for clip in clips_of(folder) if all(event.label != "fall" for event in clip.events)]

@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from betimes.learning.evaluate import Folds, cross_validate
-from betimes.learning.labels import labels_of, load_labels
-from betimes.learning.naming import naming_summary
-from betimes.learning.observe import ObservedClip, observe
-from betimes.learning.trainer import Method, Trainer
+from betimes.datasets.labels import labels_of, load_labels
+from betimes.datasets.observed import ObservedClip, observe
+from betimes.evaluation.classification_metrics import naming_summary
+from betimes.evaluation.replay import Folds, cross_validate
 from betimes.perception.factory import Perception
+from betimes.training.trainer import Method, Trainer
 
 
 def trainer_of(labels: Path, method: Method) -> Trainer:

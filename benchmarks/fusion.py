@@ -12,13 +12,13 @@ from pathlib import Path
 
 from altered import held_out_models
 
-from betimes.learning.evaluate import run_together
-from betimes.learning.labels import load_labels
-from betimes.learning.observe import ObservedClip, observe
-from betimes.learning.scoring import tally
+from betimes.config.settings import Camera
+from betimes.core.types import Observation
+from betimes.datasets.labels import load_labels
+from betimes.datasets.observed import ObservedClip, observe
+from betimes.evaluation.replay import run_together
+from betimes.evaluation.scoring import tally
 from betimes.perception.factory import Perception
-from betimes.site.settings import Camera
-from betimes.types import Observation
 
 
 def blocked(view: ObservedClip, midway: bool) -> ObservedClip:
@@ -42,10 +42,10 @@ CASES = {
 }
 
 
-def score(pairs, selection, case: str) -> dict:
-    selection = replace(selection, camera=Camera(place="room"))
+def score(pairs, plan, case: str) -> dict:
+    plan = replace(plan, camera=Camera(place="room"))
     groups = ({view.clip.name: view for view in CASES[case](*pair)} for pair in pairs)
-    outcomes = [run_together(views, dict.fromkeys(views, selection)) for views in groups]
+    outcomes = [run_together(views, dict.fromkeys(views, plan)) for views in groups]
     early, confirmed = (tally(outcomes, "fall", stage).as_dict() for stage in ("early", "confirmed"))
     row = {key: confirmed[key] for key in ("found", "events", "false_alarms", "median_delay")}
     return {"case": case, **row, "false_early": early["false_alarms"], "nttod": early["median_nttod"]}

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from betimes.types import Frame
+from betimes.core.types import Frame
 from betimes.video.reader import VideoFile
 from betimes.video.writer import ClipWriter
 

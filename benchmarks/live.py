@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from rig import Rig, Scene, images_of
+
+from tests.support.rig import Rig, Scene, images_of
 
 
 class Bench:

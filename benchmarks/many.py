@@ -19,10 +19,10 @@ import cv2
 import numpy as np
 import psutil
 from cost import empty_room
-from rig import Rig, images_of
 
 import betimes
-from betimes.learning.labels import load_labels
+from betimes.datasets.labels import load_labels
+from tests.support.rig import Rig, images_of
 
 RATE, SIZE = 15, (640, 360)
 

@@ -5,20 +5,20 @@ import sys
 import time
 from collections import Counter
 
-from betimes.choices import Choices
-from betimes.perception.detectors import ObjectDetector
-from betimes.perception.motion import MotionSensor
-from betimes.perception.observer import Observer
-from betimes.perception.pose import PoseEstimator
-from betimes.pipeline import Pipeline
-from betimes.scanning import Recording, Scan
+from betimes.perception.models.blazepose import PoseEstimator
+from betimes.perception.models.yolox import ObjectDetector
+from betimes.perception.motion.sensor import MotionSensor
+from betimes.perception.pose_perception import PosePerception
+from betimes.pipeline.camera import CameraPipeline
+from betimes.pipeline.planner import Planner
+from betimes.pipeline.scanning import Recording, Scan
 
 STAGES = {
     "pose": (PoseEstimator, "__call__"),
     "detector": (ObjectDetector, "_proposals"),
     "motion": (MotionSensor, "update"),
-    "rest of perception": (Observer, "update"),
-    "cues, BK and rules": (Pipeline, "step"),
+    "rest of perception": (PosePerception, "update"),
+    "cues, BK and rules": (CameraPipeline, "step"),
 }
 spent: Counter[str] = Counter()
 
@@ -37,13 +37,13 @@ def timed(stage: str, function):
 
 def scan(videos: list[str]) -> None:
     for video in videos:
-        for _ in Scan(video, choices.selection(video), perception, Recording()):
+        for _ in Scan(video, planner.plan(video), perception, Recording()):
             pass
 
 
 if __name__ == "__main__":
-    choices = Choices()
-    perception = choices.perception_for(sys.argv[1:])
+    planner = Planner()
+    perception = planner.perception_for(sys.argv[1:])
     perception.new_tracker()
     perception.warm_up()
     for name, (owner, method) in STAGES.items():

@@ -7,16 +7,16 @@ from pathlib import Path
 import motmetrics
 import numpy as np
 
-from betimes import boxes
-from betimes.errors import InputError
-from betimes.learning.labels import Clip
-from betimes.learning.observe import observe
-from betimes.library import Library
+from betimes.config.settings import Camera, Line
+from betimes.core import boxes
+from betimes.core.errors import InputError
+from betimes.core.types import Observation
+from betimes.datasets.labels import Clip
+from betimes.datasets.observed import observe
 from betimes.perception.factory import Perception
-from betimes.perception.mot import TrackFile
-from betimes.pipeline import replay
-from betimes.site.settings import Camera, Line
-from betimes.types import Observation
+from betimes.perception.io.mot import TrackFile
+from betimes.pipeline.camera import replay
+from betimes.pipeline.plan import RunOptions, build_plan
 
 LINES = [((x, 0.0), (x, 1.0)) for x in (0.25, 0.5, 0.75)]
 _SAME_CROSSING_SECONDS = 1.0
@@ -44,11 +44,13 @@ def crossings(
     ours: Sequence[Observation], truth: Sequence[Observation], points: tuple
 ) -> tuple[int, int, int]:
     """How many the true tracks make, how many of those ours make within a second, and our extra ones."""
-    selection = Library().select(Camera(lines=[Line(name="line", points=points)]), ["trespass"])
+    plan = build_plan(
+        options=RunOptions(["trespass"], camera=Camera(lines=[Line(name="line", points=points)]))
+    )
     found, true = (
         [
             alert.time
-            for step in replay("tracks", each, selection)
+            for step in replay("tracks", each, plan)
             for alert in step.alerts
             if alert.stage == "confirmed"
         ]

@@ -10,12 +10,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from betimes.learning.evaluate import run
-from betimes.learning.labels import load_labels
-from betimes.learning.observe import observe
-from betimes.learning.scoring import tally
-from betimes.library import Library
+from betimes.datasets.labels import load_labels
+from betimes.datasets.observed import observe
+from betimes.evaluation.replay import run
+from betimes.evaluation.scoring import tally
 from betimes.perception.factory import Perception
+from betimes.pipeline.plan import RunOptions, build_plan
 
 LABELS = Path(__file__).with_name("labels") / "traffic.csv"
 KINDS = ["collision", "sudden-stop", "wrong-way"]
@@ -23,8 +23,8 @@ KINDS = ["collision", "sudden-stop", "wrong-way"]
 
 def outcomes(folder: Path, fresh: bool = False, names: list[str] | None = None) -> list:
     clips = [replace(c, path=folder / c.name) for c in load_labels(LABELS) if not names or c.name in names]
-    selection = Library().select(detect=KINDS)
-    return [run(each, selection) for each in observe(clips, Perception.find(needs=selection.needs), fresh)]
+    plan = build_plan(options=RunOptions(KINDS))
+    return [run(each, plan) for each in observe(clips, Perception.find(needs=plan.needs), fresh)]
 
 
 if __name__ == "__main__":

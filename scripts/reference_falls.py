@@ -3,13 +3,13 @@
 import sys
 from pathlib import Path
 
-from betimes.cues.descent import DESCENT
-from betimes.learning import references
-from betimes.learning.falls import fallers
-from betimes.learning.labels import load_labels
-from betimes.learning.observe import observe
-from betimes.learning.series import measure
+from betimes.datasets.labels import load_labels
+from betimes.datasets.observed import observe
+from betimes.features.body.descent import DESCENT
 from betimes.perception.factory import Perception
+from betimes.training.fall import references
+from betimes.training.fall.recipe import fallers
+from betimes.training.series import measure
 
 if __name__ == "__main__":
     falls = [

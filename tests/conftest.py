@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from rig import Rig, find_program
 
 from betimes.synthetic.demo import write_video
+from tests.support.rig import Rig, find_program
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -6,10 +6,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from betimes.errors import BetimesError, InputError
+from betimes.core.errors import BetimesError, InputError
 
 if TYPE_CHECKING:
-    from betimes.types import Alert
+    from betimes.core.types import Alert
 
 __all__ = ["Alert", "BetimesError", "InputError", "scan"]
 
@@ -18,7 +18,7 @@ def __getattr__(name: str) -> object:
     """`Alert` comes with NumPy, which `betimes --help` must not wait for."""
     if name != "Alert":
         raise AttributeError(f"module 'betimes' has no attribute {name!r}")
-    from betimes.types import Alert
+    from betimes.core.types import Alert
 
     return Alert
 
@@ -40,15 +40,15 @@ def scan(
     If any file could not be read, `InputError` names each one after the rest have been scanned.
     """
     # Imported here, so that `betimes.fuzzy` alone loads no video or network library.
-    from betimes.choices import Choices
-    from betimes.scanning import Recording, find_sources, scan_in_threads
+    from betimes.pipeline.planner import Planner
+    from betimes.pipeline.scanning import Recording, find_sources, scan_in_threads
 
     kinds = detect.split(",") if isinstance(detect, str) else detect
-    choices = Choices(Path(config) if config else None, Path(model) if model else None, kinds, camera)
+    planner = Planner(Path(config) if config else None, Path(model) if model else None, kinds, camera)
     recording = Recording(start, fps, size)
     names = find_sources(fspath(path), recording)
-    perception, failures = choices.perception_for(names), []
-    for _, _, news in scan_in_threads(choices.together(names), perception, recording, threads):
+    perception, failures = planner.perception_for(names), []
+    for _, _, news in scan_in_threads(planner.together(names), perception, recording, threads):
         if isinstance(news, InputError):
             failures.append(str(news))
         elif news:

@@ -34,7 +34,7 @@ from betimes.cli.options import (
     StoreFolder,
     Structure,
 )
-from betimes.errors import BetimesError, InputError
+from betimes.core.errors import BetimesError, InputError
 
 app = typer.Typer(
     help="Says that a fall or another sudden event has begun, before it is over, and why.",
@@ -98,12 +98,12 @@ def scan(
     cluster: Cluster = None,
 ) -> None:
     """Find events in recordings."""
-    from betimes.choices import Choices
     from betimes.cli.scan import run_scan, typed_recording
+    from betimes.pipeline.planner import Planner
 
-    choices = Choices(config, model, detect.split(","), camera, not no_detector)
+    planner = Planner(config, model, detect.split(","), camera, not no_detector, store)
     raise typer.Exit(
-        run_scan(paths, choices, typed_recording(start, fps, size), as_json, out, store, threads, cluster)
+        run_scan(paths, planner, typed_recording(start, fps, size), as_json, out, store, threads, cluster)
     )
 
 
@@ -152,8 +152,8 @@ def train(
 ) -> None:
     """Teach it actions from labelled clips."""
     from betimes.cli.train import run_train
-    from betimes.learning.labels import load_all
-    from betimes.learning.trainer import Method
+    from betimes.datasets.labels import load_all
+    from betimes.training.trainer import Method
 
     method = Method.chosen(perception, preset, actors, implication, structure, detect.split(","))
     raise typer.Exit(run_train(load_all(labels, relabel or ()), output, method, out, score, fresh))
@@ -168,10 +168,10 @@ def usual(
     fps: Fps = None,
 ) -> None:
     """Learn a view's ordinary movement, for `unusual`."""
-    from betimes.choices import Choices
     from betimes.cli.usual import run_usual
+    from betimes.pipeline.planner import Planner
 
-    raise typer.Exit(run_usual(paths, Choices(config, camera=camera), fps, output))
+    raise typer.Exit(run_usual(paths, Planner(config, camera=camera), fps, output))
 
 
 @app.command()
@@ -197,10 +197,10 @@ def evaluate(
     no_detector: NoDetector = False,
 ) -> None:
     """Measure what is found, how early, and the false alarms."""
-    from betimes.choices import Choices
     from betimes.cli.evaluate import run_cross_validation, run_evaluate
-    from betimes.learning.labels import labels_of, load_all
-    from betimes.learning.trainer import Method
+    from betimes.datasets.labels import labels_of, load_all
+    from betimes.pipeline.planner import Planner
+    from betimes.training.trainer import Method
 
     _require_one_source_of_model(model, cross_validate)
     fitting = perception, preset, actors, implication, structure
@@ -212,9 +212,9 @@ def evaluate(
     if cross_validate:
         method = Method.chosen(*fitting, detect.split(","))
         raise typer.Exit(run_cross_validation(clips, method, as_json, out, fresh, not no_detector))
-    choices = Choices(config, model, detect.split(","), camera, not no_detector)
-    choices.prefer(labels_of(clips))
-    raise typer.Exit(run_evaluate(clips, choices, fps, as_json, out, fresh))
+    planner = Planner(config, model, detect.split(","), camera, not no_detector)
+    planner.prefer(labels_of(clips))
+    raise typer.Exit(run_evaluate(clips, planner, fps, as_json, out, fresh))
 
 
 @app.command()
@@ -229,8 +229,8 @@ def operators(
 ) -> None:
     """Cross-validate every implication and structure."""
     from betimes.cli.evaluate import run_operators
-    from betimes.learning.labels import load_all
-    from betimes.learning.trainer import Method
+    from betimes.datasets.labels import load_all
+    from betimes.training.trainer import Method
 
     method = Method.chosen(perception, preset, actors)
     raise typer.Exit(run_operators(load_all(labels), method, folds, as_json, fresh))
@@ -252,8 +252,8 @@ def compare(
 ) -> None:
     """Cross-validate this method beside the published ones."""
     from betimes.cli.compare import run_compare
-    from betimes.learning.labels import load_all
-    from betimes.learning.trainer import Method
+    from betimes.datasets.labels import load_all
+    from betimes.training.trainer import Method
 
     clips, method = load_all(labels, relabel or ()), Method.chosen(perception, actors=actors)
     raise typer.Exit(run_compare(clips, method, methods.split(","), folds, as_json, out, fresh))

@@ -5,16 +5,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from betimes.choices import Choices
 from betimes.cli.terminal import complain, say
-from betimes.errors import BetimesError, InputError
-from betimes.files import safe_name, typed_path
-from betimes.perception.masks import Masks
+from betimes.config.address import is_address
+from betimes.config.settings import Camera
+from betimes.config.trust import Trust
+from betimes.core.errors import BetimesError, InputError
+from betimes.core.files import safe_name, typed_path
+from betimes.core.types import Frame, FrameResult, Observation
+from betimes.perception.preprocess.masks import Masks
+from betimes.pipeline.planner import Planner
 from betimes.report.drawing import Annotator
-from betimes.site.address import is_address
-from betimes.site.settings import Camera
-from betimes.site.trust import Trust
-from betimes.types import Frame, Observation, Step
 from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_videos
 from betimes.video.pictures import read_picture
 from betimes.video.reader import open_video
@@ -25,25 +25,25 @@ _BLANK = np.full((360, 640, 3), 90, np.uint8)
 def run_check(
     config: Path, model: Path | None, camera_name: str | None, footage: Path | None, out: Path
 ) -> int:
-    choices, failed = Choices(config, model, camera=camera_name), False
-    for number, camera in enumerate(choices.cameras or [Camera()], 1):
-        say(f"{camera.name}: watches for {', '.join(choices.library.select(camera).kinds)}")
+    planner, failed = Planner(config, model, camera=camera_name), False
+    for number, camera in enumerate(planner.cameras or [Camera()], 1):
+        say(f"{camera.name}: watches for {', '.join(planner.plan_for(camera).kinds)}")
         try:
-            Trust.of(choices.folder, camera.ca_file, camera.verify)
+            Trust.of(planner.folder, camera.ca_file, camera.verify)
         except BetimesError as error:
             raise BetimesError(f"camera {camera.name!r}: {error}") from None
         if not camera.zones and not camera.lines:
             continue
         try:
             image = _first_frame(
-                footage or _own_footage(choices.folder, camera), must_exist=footage is not None
+                footage or _own_footage(planner.folder, camera), must_exist=footage is not None
             )
         except InputError as error:
             complain(error)
             image, failed = None, True
         frame = Masks(camera).blank(Frame(0.0, _BLANK if image is None else image))
         drawn = Annotator(camera).draw(
-            frame, Step(Observation(0.0, (frame.image.shape[1], len(frame.image)), ()))
+            frame, FrameResult(Observation(0.0, (frame.image.shape[1], len(frame.image)), ()))
         )
         out.mkdir(parents=True, exist_ok=True)
         (picture := out / f"{number}-{safe_name(camera.name)}.png").write_bytes(

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from betimes.cli.terminal import ProgressBar, complain
-from betimes.errors import BetimesError, InputError
-from betimes.learning.evaluate import Folds
-from betimes.learning.labels import Clip
-from betimes.learning.observe import ObservedClip, observe
-from betimes.learning.trainer import Method, Trainer, require_something_to_learn
+from betimes.config.settings import Camera
+from betimes.core.errors import BetimesError, InputError
+from betimes.datasets.labels import Clip
+from betimes.datasets.observed import ObservedClip, observe
+from betimes.evaluation.replay import Folds
 from betimes.perception.factory import Perception
-from betimes.site.settings import Camera
+from betimes.training.trainer import Method, Trainer, require_something_to_learn
 
 Item = TypeVar("Item")
 

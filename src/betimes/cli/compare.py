@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from betimes.behaviours.model import UNUSUAL
 from betimes.cli.clips import folded, gathered
 from betimes.cli.scores import describe_folds
 from betimes.cli.terminal import notice, say, say_json, show_table
-from betimes.errors import BetimesError
-from betimes.learning.labels import Clip
-from betimes.learning.trainer import Method
+from betimes.config.fields import plain_name
+from betimes.config.loading import unknown
+from betimes.core.errors import BetimesError
+from betimes.datasets.labels import Clip
+from betimes.kinds.shipped import UNUSUAL
 from betimes.perception.factory import Perception
-from betimes.perception.mot import is_track_file
+from betimes.perception.io.mot import is_track_file
 from betimes.report.comparison import LEGEND, left_out, table_of, write_comparison
-from betimes.site.fields import plain_name
-from betimes.site.reading import unknown
+from betimes.training.trainer import Method
 
 
 def run_compare(
@@ -29,7 +29,7 @@ def run_compare(
 ) -> int:
     if not all(map(find_spec, ("sklearn", "hmmlearn", "dtaidistance"))):
         raise BetimesError("comparing needs the other methods' libraries: pip install 'betimes[baselines]'")
-    from betimes.learning.compare import METHODS, compare
+    from betimes.evaluation.compare import METHODS, compare
 
     wanted, labels = set(filter(None, map(plain_name, asked))), method.labels_in(clips)
     for name in wanted.difference(METHODS):

@@ -5,32 +5,32 @@ from itertools import product
 from pathlib import Path
 
 from betimes import fuzzy
-from betimes.choices import Choices
 from betimes.cli.clips import folded, gathered, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import notice, say, say_json, show_table
-from betimes.learning.evaluate import cross_validate, run_held_out, run_together
-from betimes.learning.labels import Clip, labels_of
-from betimes.learning.naming import naming_summary
-from betimes.learning.page import write_evaluation
-from betimes.learning.scoring import Outcome
-from betimes.learning.summary import summarise
-from betimes.learning.trainer import Method
+from betimes.datasets.labels import Clip, labels_of
+from betimes.evaluation.classification_metrics import naming_summary
+from betimes.evaluation.page import write_evaluation
+from betimes.evaluation.replay import cross_validate, run_held_out, run_together
+from betimes.evaluation.scoring import Outcome
+from betimes.evaluation.summary import summarise
 from betimes.perception.factory import Perception
+from betimes.pipeline.planner import Planner
+from betimes.training.trainer import Method
 
 
 def run_evaluate(
-    clips: Sequence[Clip], choices: Choices, rate: float | None, as_json: bool, out: Path | None, fresh: bool
+    clips: Sequence[Clip], planner: Planner, rate: float | None, as_json: bool, out: Path | None, fresh: bool
 ) -> int:
-    selections = {clip.path: choices.selection(str(clip.path)) for clip in clips}
-    perception = choices.perception_for([str(clip.path) for clip in clips])
-    cameras = {path: selection.camera for path, selection in selections.items()}
+    plans = {clip.path: planner.plan(str(clip.path)) for clip in clips}
+    perception = planner.perception_for([str(clip.path) for clip in clips])
+    cameras = {path: plan.camera for path, plan in plans.items()}
     observed = observe_clips(clips, perception, fresh, rate, cameras)
     by_path = {str(each.clip.path): each for each in observed}
-    groups = choices.together(list(by_path))
+    groups = planner.together(list(by_path))
     runs = (run_together({name: by_path[name] for name in group}, group) for group in groups)
     outcomes = gathered("Scoring", len(groups), runs)
-    kinds = list(dict.fromkeys(kind for selection in selections.values() for kind in selection.kinds))
+    kinds = list(dict.fromkeys(kind for plan in plans.values() for kind in plan.kinds))
     _tell(outcomes, kinds, "not refitted, so optimistic on any footage that trained the models", as_json, out)
     return int(len(observed) < len(clips))
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from betimes.cli.terminal import complain, notice, say
-from betimes.cues.descent import DESCENT
-from betimes.errors import BetimesError
-from betimes.learning.correction import FalseAlarm, correct
-from betimes.learning.falls import FALL
-from betimes.learning.references import shipped_references
-from betimes.learning.series import Series, measure
-from betimes.library import shipped_model
-from betimes.perception.storage import load_observations
-from betimes.service.records import TRACKS, Incident, Query
-from betimes.service.setup import Setup
-from betimes.service.store import Store
+from betimes.core.errors import BetimesError
+from betimes.features.body.descent import DESCENT
+from betimes.kinds.fall import FALL
+from betimes.kinds.shipped import shipped_model
+from betimes.perception.io.observations import load_observations
+from betimes.service.setup import ServiceSetup
+from betimes.service.storage.records import TRACKS, Incident, Query
+from betimes.service.storage.store import Store
+from betimes.training.fall.correction import FalseAlarm, correct
+from betimes.training.fall.references import shipped_references
+from betimes.training.series import Series, measure
 
 
-def run_learn(setup: Setup) -> int:
+def run_learn(setup: ServiceSetup) -> int:
     if setup.model and FALL in setup.model.labels:
         raise BetimesError("this corrects the shipped fall model; for your own, add the clips to its labels")
     store = Store.existing(setup.store_folder)
@@ -28,7 +28,7 @@ def run_learn(setup: Setup) -> int:
         )
     held = [incident for incident in store.find(Query("held")) if not incident.is_false_alarm]
     falls = [*shipped_references(), *(series for each in held for series in _cues_of(each, store))]
-    result = correct(setup.lessons.model() or shipped_model(), alarms, falls)
+    result = correct(setup.site_models.model() or shipped_model(), alarms, falls)
     if not result.alarms:
         say("Nothing to learn: the model raises no fall that is marked as a false alarm.")
         return 0
@@ -39,15 +39,15 @@ def run_learn(setup: Setup) -> int:
         )
         notice("Check the marks. Where people lie down on purpose, draw a rest zone instead.")
         return 1
-    file = setup.lessons.add(result.model)
+    file = setup.site_models.add(result.model)
     say(f"{result.silenced} of {result.alarms} false alarms silenced; {result.falls} reference falls kept.")
     say(f"`watch` uses it from now on, and --undo takes it back: {file}")
     return 0
 
 
-def run_undo(setup: Setup) -> int:
-    setup.lessons.undo()
-    say(f"Undone. Falls are judged with {setup.lessons.newest() or 'the shipped model'}.")
+def run_undo(setup: ServiceSetup) -> int:
+    setup.site_models.undo()
+    say(f"Undone. Falls are judged with {setup.site_models.newest() or 'the shipped model'}.")
     return 0
 
 

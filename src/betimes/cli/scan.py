@@ -6,7 +6,6 @@ from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
-from betimes.choices import Choices
 from betimes.cli.terminal import (
     STAGE_STYLES,
     ProgressBar,
@@ -17,9 +16,10 @@ from betimes.cli.terminal import (
     say_json,
     show_table,
 )
-from betimes.errors import BetimesError, InputError
-from betimes.scanning import Finding, Recording, Scan, Steps, find_sources, scan_in_threads
-from betimes.types import Alert
+from betimes.core.errors import BetimesError, InputError
+from betimes.core.types import Alert
+from betimes.pipeline.planner import Planner
+from betimes.pipeline.scanning import Finding, Recording, Scan, Steps, find_sources, scan_in_threads
 
 
 def run_demo(out: Path) -> int:
@@ -28,7 +28,7 @@ def run_demo(out: Path) -> int:
     out.mkdir(parents=True, exist_ok=True)
     notice("Drawing a synthetic scene: a figure walks, sits, stands, then falls.")
     write_video(out / "demo.mp4")
-    return run_scan([str(out / "demo.mp4")], Choices(), Recording(), as_json=False, out=out)
+    return run_scan([str(out / "demo.mp4")], Planner(), Recording(), as_json=False, out=out)
 
 
 def typed_recording(start: str | None, fps: float | None, size: str | None) -> Recording:
@@ -44,7 +44,7 @@ def typed_recording(start: str | None, fps: float | None, size: str | None) -> R
 
 def run_scan(
     paths: Sequence[str],
-    choices: Choices,
+    planner: Planner,
     recording: Recording,
     as_json: bool,
     out: Path | None,
@@ -54,7 +54,7 @@ def run_scan(
 ) -> int:
     if cluster and (out or store):
         raise BetimesError("--out and --store need the frames, which stay on a cluster's nodes; use --json")
-    scanner = _Scanner(paths, choices, recording, out, store)
+    scanner = _Scanner(paths, planner, recording, out, store)
     alerts: list[Alert] = []
     try:
         for alert in scanner.scan(threads, cluster):
@@ -75,7 +75,7 @@ class _Scanner:
     def __init__(
         self,
         paths: Sequence[str],
-        choices: Choices,
+        planner: Planner,
         recording: Recording,
         out: Path | None,
         store: Path | None,
@@ -87,15 +87,15 @@ class _Scanner:
                 names += find_sources(path, recording)
             except InputError as error:
                 failures[path] = error
-        self._selections = {name: choices.selection(name) for name in names}
-        self._groups = choices.together(names)
+        self._plans = {name: planner.plan(name) for name in names}
+        self._groups = planner.together(names)
         if not recording.started and any(
-            kind.hours for each in self._selections.values() for kind in each.kinds.values()
+            kind.hours for each in self._plans.values() for kind in each.kinds.values()
         ):
             notice(
                 "The settings' hours are not applied, since --start does not say when the recording began."
             )
-        self._choices, self._perception, self._recording = choices, choices.perception_for(names), recording
+        self._planner, self._perception, self._recording = planner, planner.perception_for(names), recording
         self._durations: dict[str, float | None] = {}
         self.report = self._archive = None
         if out:  # what only some runs need is imported here, which halves the start-up of the others
@@ -103,9 +103,9 @@ class _Scanner:
 
             self.report = ScanReport(out)
         if store:
-            from betimes.service.archive import Archive
+            from betimes.service.storage.archive import Archive
 
-            self._archive = Archive(store, choices.library.site.store)
+            self._archive = Archive(store, planner.settings.site.store)
         self._read, self.failed = set[str](), set[str]()
         for path, failure in failures.items():
             self._fail(path, failure)
@@ -122,7 +122,7 @@ class _Scanner:
                     continue
                 if name not in self._read:
                     self._read.add(name)
-                    number = f"{len(self._read | self.failed)}/{len(self._selections)}"
+                    number = f"{len(self._read | self.failed)}/{len(self._plans)}"
                     progress.begin(f"{number} {Path(name).name}", self._durations.get(name))
                 progress.reach(reached)
                 if news:
@@ -138,14 +138,14 @@ class _Scanner:
         join(cluster)
         from betimes.cluster.scanning import scan_on_cluster
 
-        return scan_on_cluster(self._groups, self._choices, self._recording)
+        return scan_on_cluster(self._groups, self._planner, self._recording)
 
     def _recorded(self, scan: Scan) -> Steps:
         steps: Steps = scan
-        selection, self._durations[scan.name] = self._selections[scan.name], scan.duration
+        plan, self._durations[scan.name] = self._plans[scan.name], scan.duration
         if self.report:
-            steps = self.report.record(scan.name, steps, selection.thresholds, selection.camera)
-        return self._archive.record(steps, selection, self._recording.started) if self._archive else steps
+            steps = self.report.record(scan.name, steps, plan.thresholds, plan.camera)
+        return self._archive.record(steps, plan, self._recording.started) if self._archive else steps
 
     def _fail(self, name: str, error: InputError) -> None:
         self.failed.add(name)

@@ -7,10 +7,10 @@ from statistics import fmean
 from betimes.cli.clips import gathered
 from betimes.cli.scores import describe_folds
 from betimes.cli.terminal import complain, say, say_json, show_table
-from betimes.errors import InputError
-from betimes.files import read_text, require_replaceable_by_model, write_text
-from betimes.learning.evaluate import Folds
-from betimes.learning.labels import Clip, load_labels
+from betimes.core.errors import InputError
+from betimes.core.files import read_text, require_replaceable_by_model, write_text
+from betimes.datasets.labels import Clip, load_labels
+from betimes.evaluation.replay import Folds
 from betimes.scenes.learning import Picture, alpha_score, fit_scenes, scenes_of
 from betimes.scenes.model import SceneModel
 from betimes.scenes.objects import SCENE_SUFFIXES, ObjectFinder

@@ -3,7 +3,7 @@
 from typing import Any
 
 from betimes.cli.terminal import heading, say, show_table
-from betimes.learning.evaluate import Folds
+from betimes.evaluation.replay import Folds
 from betimes.report.figures import STAGE_HEADER, headlines, mistakes, stage_rows
 
 

@@ -40,9 +40,9 @@ def watch(
 ) -> None:
     """Watch live cameras, keep incidents, and alert people."""
     from betimes.cli.watch import run_watch
-    from betimes.service.setup import Setup
+    from betimes.service.setup import ServiceSetup
 
-    raise typer.Exit(run_watch(Setup(target, store, model, detect.split(",")), port, as_json, cluster))
+    raise typer.Exit(run_watch(ServiceSetup(target, store, model, detect.split(",")), port, as_json, cluster))
 
 
 @app.command()
@@ -65,27 +65,27 @@ def node(
 def test_alert(target: Target, model: ModelFile = None) -> None:
     """Send a test alert through every output."""
     from betimes.cli.outputs import run_test_alert
-    from betimes.service.setup import Setup
+    from betimes.service.setup import ServiceSetup
 
-    raise typer.Exit(run_test_alert(Setup(target, model=model)))
+    raise typer.Exit(run_test_alert(ServiceSetup(target, model=model)))
 
 
 @app.command()
 def link(target: Stored, model: ModelFile = None, store: StoreFolder = None) -> None:
     """Print the console's address, with its token."""
     from betimes.cli.store import run_link
-    from betimes.service.setup import Setup
+    from betimes.service.setup import ServiceSetup
 
-    run_link(Setup(target, store, model))
+    run_link(ServiceSetup(target, store, model))
 
 
 @app.command()
 def console(target: Stored, model: ModelFile = None, store: StoreFolder = None, port: Port = None) -> None:
     """Serve a store's incidents, without watching any camera."""
     from betimes.cli.watch import run_console
-    from betimes.service.setup import Setup
+    from betimes.service.setup import ServiceSetup
 
-    run_console(Setup(target, store, model), port)
+    run_console(ServiceSetup(target, store, model), port)
 
 
 @app.command()
@@ -102,9 +102,11 @@ def incidents(
 ) -> None:
     """List or export stored incidents."""
     from betimes.cli.store import run_incidents, typed_query
-    from betimes.service.setup import Setup
+    from betimes.service.setup import ServiceSetup
 
-    run_incidents(Setup(target, store, model), typed_query(status, camera, kind, since), export, as_json)
+    run_incidents(
+        ServiceSetup(target, store, model), typed_query(status, camera, kind, since), export, as_json
+    )
 
 
 @app.command()
@@ -116,6 +118,6 @@ def learn(
 ) -> None:
     """Learn from the falls that were marked as false alarms."""
     from betimes.cli.learn import run_learn, run_undo
-    from betimes.service.setup import Setup
+    from betimes.service.setup import ServiceSetup
 
-    raise typer.Exit((run_undo if undo else run_learn)(Setup(target, store, model)))
+    raise typer.Exit((run_undo if undo else run_learn)(ServiceSetup(target, store, model)))

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import cast, get_args
 
 from betimes.cli.terminal import notice, say, say_json, show_table
-from betimes.errors import BetimesError
-from betimes.service.console.access import ADDRESS_NOTE, token_of
-from betimes.service.export import export
-from betimes.service.records import Incident, Query, Status
-from betimes.service.setup import Setup
-from betimes.service.store import Store
-from betimes.site.fields import plain_name
-from betimes.site.reading import unknown
+from betimes.config.fields import plain_name
+from betimes.config.loading import unknown
+from betimes.core.errors import BetimesError
+from betimes.service.setup import ServiceSetup
+from betimes.service.storage.export import export
+from betimes.service.storage.records import Incident, Query, Status
+from betimes.service.storage.store import Store
+from betimes.service.web.access import ADDRESS_NOTE, token_of
 
 
 def typed_query(status: str, camera: str | None, kind: str | None, since: datetime | None) -> Query:
@@ -21,7 +21,7 @@ def typed_query(status: str, camera: str | None, kind: str | None, since: dateti
     return Query(cast(Status, status), camera, kind and plain_name(kind), since.timestamp() if since else 0.0)
 
 
-def run_incidents(setup: Setup, query: Query, archive: Path | None, as_json: bool) -> None:
+def run_incidents(setup: ServiceSetup, query: Query, archive: Path | None, as_json: bool) -> None:
     store = Store.existing(setup.store_folder)
     found = store.find(query)
     if archive:
@@ -40,7 +40,7 @@ def _row(incident: Incident) -> list[str]:
     return [began, incident.source, incident.kind, state, incident.id, incident.as_dict()["why"]]
 
 
-def run_link(setup: Setup) -> None:
+def run_link(setup: ServiceSetup) -> None:
     local = Store.existing(setup.store_folder).note(ADDRESS_NOTE)
     addresses = [address for address in (local, setup.site.console.url) if address]
     if not addresses:

@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from betimes.behaviours.model import UNUSUAL, Model
-from betimes.behaviours.wording import describe
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import heading, notice, say, show_table
-from betimes.errors import BetimesError
-from betimes.files import require_replaceable_by_model, write_text
-from betimes.learning.evaluate import Folds, cross_validate
-from betimes.learning.inspection import Finding, inspect
-from betimes.learning.labels import Clip
-from betimes.learning.observe import ObservedClip
-from betimes.learning.summary import summarise
-from betimes.learning.trainer import Method, Trainer, require_something_to_learn
+from betimes.core.errors import BetimesError
+from betimes.core.files import require_replaceable_by_model, write_text
+from betimes.datasets.labels import Clip
+from betimes.datasets.observed import ObservedClip
+from betimes.engine.model import Model
+from betimes.evaluation.replay import Folds, cross_validate
+from betimes.evaluation.summary import summarise
+from betimes.kinds.shipped import UNUSUAL, labels_of_model
 from betimes.perception.factory import Perception
+from betimes.report.model_wording import describe
 from betimes.report.training import Shown, write_training_page
+from betimes.training.inspection import Finding, inspect
+from betimes.training.trainer import Method, Trainer, require_something_to_learn
 
 _HELD_OUT_FOLDS = 3
 _REMEDIES = {
@@ -41,7 +42,7 @@ def run_train(
     ]
     _show_findings([finding for of_clip in findings for finding in of_clip])
     model = trainer.fit()
-    if unseen := [label for label in labels if not model or label not in model.labels]:
+    if unseen := [label for label in labels if not model or label not in labels_of_model(model)]:
         raise BetimesError(f"nobody was seen in any clip of {', '.join(unseen)}; mend or remove those clips")
     assert model
     write_text(output, model.as_text())
@@ -87,4 +88,4 @@ def _show_held_out(trainer: Trainer, model: Model) -> None:
         return
     outcomes = gathered("Scoring held-out clips", len(trainer.clips), cross_validate(trainer, folds))
     heading("Held-out score")
-    show_scores(summarise(outcomes, model.labels, describe_folds(folds)), by_name=False)
+    show_scores(summarise(outcomes, labels_of_model(model), describe_folds(folds)), by_name=False)

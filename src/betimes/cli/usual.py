@@ -3,25 +3,25 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from betimes.behaviours.judge import Selection
-from betimes.behaviours.model import Model
-from betimes.choices import Choices
 from betimes.cli.terminal import ProgressBar, complain, say
-from betimes.errors import BetimesError, InputError
-from betimes.files import require_replaceable_by_model, write_text
-from betimes.learning.usual import learn_usual
+from betimes.core.errors import BetimesError, InputError
+from betimes.core.files import require_replaceable_by_model, write_text
+from betimes.core.types import Observation
+from betimes.engine.model import Model
 from betimes.perception.factory import Perception
-from betimes.scanning import Recording, Scan, find_sources
-from betimes.types import Observation
+from betimes.pipeline.plan import CameraPlan
+from betimes.pipeline.planner import Planner
+from betimes.pipeline.scanning import Recording, Scan, find_sources
+from betimes.training.usual import learn_usual
 
 
-def run_usual(paths: Sequence[str], choices: Choices, rate: float | None, output: Path) -> int:
+def run_usual(paths: Sequence[str], planner: Planner, rate: float | None, output: Path) -> int:
     require_replaceable_by_model(output)
     names = [name for path in paths for name in find_sources(path, Recording())]
-    cameras = [choices.camera_of(name) for name in names]
+    cameras = [planner.camera_of(name) for name in names]
     if any(camera != cameras[0] for camera in cameras):
         raise BetimesError("this footage is of several cameras; learn each one's by itself")
-    only_masks = Selection("pose", [], [], {}, cameras[0])
+    only_masks = CameraPlan(cameras[0])
     perception, seconds, failures = Perception.find(needs=frozenset()), dict[str, float](), list[str]()
 
     def observations(name: str) -> Iterator[Observation]:
@@ -42,8 +42,11 @@ def run_usual(paths: Sequence[str], choices: Choices, rate: float | None, output
         usual = learn_usual(map(observations, names))
     trained_on = f"{sum(seconds.values()) / 60:.1f} minutes of ordinary footage"
     write_text(output, Model(perception="pose", trained_on=trained_on, tables=[], usual=usual).as_text())
-    habits = usual.habits
-    busy, one_way = (habits.passages.sum(axis=2) > 0).mean(), (habits.contrariness.max(axis=2) > 0.5).mean()
+    motion_baseline = usual.motion_baseline
+    busy, one_way = (
+        (motion_baseline.passages.sum(axis=2) > 0).mean(),
+        (motion_baseline.contrariness.max(axis=2) > 0.5).mean(),
+    )
     say(f"From {trained_on}: things move in {busy:.0%} of the view, and one way only in {one_way:.0%}.")
     say(f"Give it as --model, or as a camera's `usual`: {output}")
     return int(bool(failures))

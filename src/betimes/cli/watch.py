@@ -5,21 +5,21 @@ import sys
 from datetime import datetime
 
 from betimes.cli.terminal import STAGE_STYLES, keep_results_apart, notice, say, say_json
-from betimes.errors import BetimesError, InputError
-from betimes.service.console.access import token_of
-from betimes.service.console.server import serve
-from betimes.service.crew import Crew, local_crew
-from betimes.service.setup import Setup
-from betimes.service.store import Store
+from betimes.config.service import Output
+from betimes.core.errors import BetimesError, InputError
+from betimes.core.types import Alert
+from betimes.service.cameras.workers import Workers, local_workers
+from betimes.service.setup import ServiceSetup
+from betimes.service.storage.store import Store
 from betimes.service.watch import Service
-from betimes.site.service import Output
-from betimes.types import Alert
+from betimes.service.web.access import token_of
+from betimes.service.web.server import serve
 
 
-def run_watch(setup: Setup, port: int | None, as_json: bool, cluster: str | None = None) -> int:
+def run_watch(setup: ServiceSetup, port: int | None, as_json: bool, cluster: str | None = None) -> int:
     if not setup.cameras:
         raise BetimesError(f"{setup.settings_file} lists no camera; add [[cameras]] with a name and a source")
-    crew: Crew = local_crew
+    workers: Workers = local_workers
     if cluster:
         from betimes.cluster.joining import join
 
@@ -27,15 +27,15 @@ def run_watch(setup: Setup, port: int | None, as_json: bool, cluster: str | None
         join(cluster)
         from betimes.cluster.watching import remote_crew
 
-        crew = remote_crew
-    service = Service(setup, _print_json if as_json else _print_words, crew=crew)
+        workers = remote_crew
+    service = Service(setup, _print_json if as_json else _print_words, workers=workers)
     for name, camera in service.cameras.items():
-        source = setup.source(camera.selection.camera)
+        source = setup.source(camera.plan.camera)
         outputs = [_described(output) for output in setup.site.outputs if output.covers(name)]
-        privacy = ", as skeletons only" * (camera.selection.camera.privacy == "skeleton")
-        notice(f"{name} ({source}): watching for {', '.join(camera.selection.kinds)}{privacy}")
+        privacy = ", as skeletons only" * (camera.plan.camera.privacy == "skeleton")
+        notice(f"{name} ({source}): watching for {', '.join(camera.plan.kinds)}{privacy}")
         notice(f"  outputs: {'; '.join(outputs) or 'none, so alerts show only here and in the console'}")
-    if lesson := setup.lessons.newest():
+    if lesson := setup.site_models.newest():
         notice(f"Falls are judged with what was learned here: {lesson}")
     _run(service, port)
     if damaged := [damage for camera in service.cameras.values() if (damage := camera.status.damage)]:
@@ -43,7 +43,7 @@ def run_watch(setup: Setup, port: int | None, as_json: bool, cluster: str | None
     return 0
 
 
-def run_console(setup: Setup, port: int | None) -> None:
+def run_console(setup: ServiceSetup, port: int | None) -> None:
     Store.existing(setup.store_folder)
     _run(Service(setup, _print_words, watches=False), port)
 

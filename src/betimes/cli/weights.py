@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from betimes.cli.terminal import complain, say
-from betimes.errors import BetimesError
-from betimes.perception import weights
+from betimes.core.errors import BetimesError
+from betimes.perception.models import weights
 
 
 def run_weights(names: Sequence[str]) -> int:

@@ -10,8 +10,8 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from betimes.cores import cores
-from betimes.errors import BetimesError
+from betimes.core.cpu import cores
+from betimes.core.errors import BetimesError
 
 # With usage reports off, Ray still reports that they are off, unless it has nowhere to send that.
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "nowhere:"}
@@ -39,7 +39,7 @@ def join(head: str) -> None:
 
 def run_node(head: str | None, host: str, port: int, lent_cores: int | None) -> int:
     from betimes.perception.factory import Perception
-    from betimes.perception.weights import cache_folder
+    from betimes.perception.models.weights import cache_folder
 
     _require_ray()
     if len(os.environ.get("RAY_AUTH_TOKEN", "")) < _LEAST_TOKEN:

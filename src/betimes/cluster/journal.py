@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from betimes.files import write_text
-from betimes.perception.weights import cache_folder
-from betimes.types import Alert
+from betimes.core.files import write_text
+from betimes.core.types import Alert
+from betimes.perception.models.weights import cache_folder
 
 _ALERTS = TypeAdapter(list[Alert])
 

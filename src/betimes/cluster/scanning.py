@@ -8,20 +8,20 @@ from typing import Any
 
 import ray
 
-from betimes.choices import Choices, perception_for
 from betimes.cluster.journal import Journal
-from betimes.errors import BetimesError, InputError
-from betimes.scanning import Finding, Group, Recording, findings, scan_together
-from betimes.types import Alert
+from betimes.core.errors import BetimesError, InputError
+from betimes.core.types import Alert
+from betimes.pipeline.planner import Planner, perception_for
+from betimes.pipeline.scanning import Finding, Group, Recording, findings, scan_together
 
 _RETRIES = 3  # a file that kills every worker must not be tried for ever
 _TASKS_A_CORE = 4
 
 
-def scan_on_cluster(groups: Sequence[Group], choices: Choices, recording: Recording) -> Iterator[Finding]:
+def scan_on_cluster(groups: Sequence[Group], planner: Planner, recording: Recording) -> Iterator[Finding]:
     """In the order of one process. A group's alerts count only once all of it is done, so none is doubled."""
     names = [list(group) for group in groups]
-    journal = Journal((version("betimes"), str(Path.cwd()), choices.mark, recording))
+    journal = Journal((version("betimes"), str(Path.cwd()), planner.mark, recording))
     done: dict[int, list[Finding]] = {}
     for at, own in enumerate(names):
         if (alerts := journal.recall(own)) is not None:
@@ -33,7 +33,7 @@ def scan_on_cluster(groups: Sequence[Group], choices: Choices, recording: Record
         while wanted not in done:
             while waiting and len(running) < _TASKS_A_CORE * max(ray.cluster_resources().get("CPU", 0), 1):
                 at = waiting.pop()
-                running[scan.remote(str(Path.cwd()), groups[at], choices.use_detector, recording)] = at
+                running[scan.remote(str(Path.cwd()), groups[at], planner.use_detector, recording)] = at
             for task in ray.wait(list(running))[0]:
                 found = done[at := running.pop(task)] = _result(task, names[at])
                 if not any(isinstance(each.news, InputError) for each in found):

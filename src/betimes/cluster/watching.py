@@ -14,12 +14,12 @@ from typing import Any
 
 import ray
 
-from betimes.behaviours.judge import Selection
-from betimes.errors import BetimesError
-from betimes.service.camera import AGE_BOUNDS, CameraStatus, News, unseen_details
-from betimes.service.crew import Assignment, Tell, Watched, local_crew
-from betimes.service.records import Incident
-from betimes.site.settings import Site
+from betimes.config.settings import Site
+from betimes.core.errors import BetimesError
+from betimes.pipeline.plan import CameraPlan
+from betimes.service.cameras.live_camera import AGE_BOUNDS, CameraEvent, CameraStatus, unseen_details
+from betimes.service.cameras.workers import Assignment, Tell, Watched, local_workers
+from betimes.service.storage.records import Incident
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def remote_crew(
 ) -> list[Watched]:
     places: dict[tuple[str, str], list[Assignment]] = {}
     for assignment in assignments:
-        camera = assignment.selection.camera
+        camera = assignment.plan.camera
         places.setdefault((camera.place, "" if camera.place else camera.name), []).append(assignment)
     return [
         camera for own in places.values() for camera in _Link(own, site, tell, still_open).cameras.values()
@@ -43,12 +43,12 @@ class _Outpost:
     """The actor."""
 
     def start(self, assignments: list[Assignment], site: Site, still_open: list[Incident]) -> None:
-        self._news: SimpleQueue[News] = SimpleQueue()
-        self._cameras = {camera.name: camera for camera in local_crew(assignments, site, self._news.put)}
+        self._news: SimpleQueue[CameraEvent] = SimpleQueue()
+        self._cameras = {camera.name: camera for camera in local_workers(assignments, site, self._news.put)}
         for camera in self._cameras.values():
             camera.start(still_open)
 
-    def poll(self) -> tuple[list[News], dict[str, CameraStatus]]:
+    def poll(self) -> tuple[list[CameraEvent], dict[str, CameraStatus]]:
         """It returns as soon as there is news."""
         news = []
         with suppress(Empty):
@@ -70,7 +70,7 @@ class _Link:
         self, assignments: list[Assignment], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
     ) -> None:
         self.cameras = {
-            assignment.selection.camera.name: _RemoteCamera(assignment, self) for assignment in assignments
+            assignment.plan.camera.name: _RemoteCamera(assignment, self) for assignment in assignments
         }
         self._site, self._tell, self._still_open = site, tell, still_open
         self._actor: Any = None
@@ -135,19 +135,19 @@ class _Link:
 
 class _RemoteCamera:
     def __init__(self, assignment: Assignment, link: _Link) -> None:
-        self.name, self._link = assignment.selection.camera.name, link
+        self.name, self._link = assignment.plan.camera.name, link
         self._selection, self._source = assignment
         self.status = CameraStatus(None, False, True, None, 0.0, dict.fromkeys(AGE_BOUNDS, 0), 0.0, 0, {})
         self.lose("waiting for a node")
 
     @property
-    def selection(self) -> Selection:
+    def plan(self) -> CameraPlan:
         return self._selection
 
-    @selection.setter
-    def selection(self, selection: Selection) -> None:
-        self._selection = selection
-        self._link.call(self, "__setattr__", "selection", selection)
+    @plan.setter
+    def plan(self, plan: CameraPlan) -> None:
+        self._selection = plan
+        self._link.call(self, "__setattr__", "selection", plan)
 
     def assignment(self) -> Assignment:
         self._source.resume_at(self.status.reached)
@@ -155,8 +155,8 @@ class _RemoteCamera:
 
     def catch_up(self, assignment: Assignment, then_open: list[Incident], now_open: list[Incident]) -> None:
         """With what people did while its actor was starting."""
-        if assignment.selection is not self._selection:
-            self.selection = self._selection
+        if assignment.plan is not self._selection:
+            self.plan = self._selection
         for closed in {each.id for each in then_open} - {each.id for each in now_open}:
             self.forget(closed)
         if self._link.is_stopped:

@@ -1,1 +1,1 @@
-"""Frames to observations."""
+"""Perception turns frames into observations."""

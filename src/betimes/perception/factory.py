@@ -12,17 +12,17 @@ import cv2
 import numpy as np
 import pooch
 
-from betimes.cores import cores
-from betimes.errors import BetimesError
-from betimes.perception import weights
+from betimes.config.settings import Zone
+from betimes.core.cpu import cores
+from betimes.core.errors import BetimesError
+from betimes.core.types import PEOPLE, Frame, Need, Observation, PerceptionName
+from betimes.perception.models import weights
 from betimes.perception.version import code_version
-from betimes.site.settings import Zone
-from betimes.types import PEOPLE, Frame, Need, Observation, PerceptionName
 from betimes.video.finding import numbered_pictures
 
 if TYPE_CHECKING:
-    from betimes.perception.detectors import ObjectDetector, PoseDetector
-    from betimes.perception.pose import PoseEstimator
+    from betimes.perception.models.blazepose import PoseEstimator
+    from betimes.perception.models.yolox import ObjectDetector, PoseDetector
 
 log = logging.getLogger(__name__)
 
@@ -72,16 +72,16 @@ class Perception:
         cv2.setNumThreads(0)  # on pictures this small, its threads only burn CPU time
         # Imported here, so that silhouettes and cached observations never load the inference engine.
         if self.name == "silhouette":
-            from betimes.perception.silhouette import SilhouetteTracker
+            from betimes.perception.silhouette.tracker import SilhouetteTracker
 
             return SilhouetteTracker()
-        from betimes.perception.observer import Observer
+        from betimes.perception.pose_perception import PosePerception
 
-        return Observer(self.needs, *self._estimators())
+        return PosePerception(self.needs, *self._estimators())
 
     def _estimators(self) -> tuple["ObjectDetector | PoseDetector", "PoseEstimator"]:
-        from betimes.perception.detectors import ObjectDetector, PoseDetector
-        from betimes.perception.pose import PoseEstimator
+        from betimes.perception.models.blazepose import PoseEstimator
+        from betimes.perception.models.yolox import ObjectDetector, PoseDetector
 
         landmarks, detector = self.networks
         finder = ObjectDetector if self.detects_objects else PoseDetector
@@ -90,7 +90,7 @@ class Perception:
     def warm_up(self) -> None:
         """Compile the networks now, which would otherwise stall the first sight of a person."""
         if self.networks:
-            from betimes.perception.pose import Crop
+            from betimes.perception.models.blazepose import Crop
 
             detect, pose = self._estimators()
             blank = np.zeros((64, 64, 3), np.uint8)

@@ -10,7 +10,7 @@ import cv2
 
 _PACKAGE = Path(__file__).parents[1]
 # Everything that perception imports, but for the settings, whose values enter the key by themselves.
-SOURCES = ("perception", "video", "boxes.py", "types.py", "limits.py", "site/geometry.py")
+SOURCES = ("perception", "video", "core")
 
 
 @cache

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from betimes.site.settings import DIRECTIONS, Camera, Line, Zone
-from betimes.types import Alert, Frame, Image, Step, Track
+from betimes.config.settings import DIRECTIONS, Camera, Line, Zone
+from betimes.core.types import Frame, FrameResult, Image, Track
 
 _BONES = [
     (5, 6),
@@ -32,25 +32,21 @@ NO_PIXELS = np.full((1, 1, 3), 70, np.uint8)
 
 
 class Annotator:
-    """Remembers the open incidents of one source."""
+    """The annotator draws one camera's zones, tracks and open incidents."""
 
     def __init__(self, camera: Camera | None = None) -> None:
         self._camera = camera or Camera()
-        self._open: dict[str, Alert] = {}
 
-    def draw(self, frame: Frame, step: Step, caption: str | None = None) -> Image:
+    def draw(self, frame: Frame, step: FrameResult, caption: str | None = None) -> Image:
         """The frame may be a smaller copy of the one observed."""
-        for alert in step.alerts:
-            self._open[alert.id] = alert
-            if alert.stage == "ended":
-                del self._open[alert.id]
+        open_alerts = [incident.alert for incident in step.open_incidents]
         size = step.observation.size
         scale = min(max(*frame.image.shape[:2], _SMALLEST_SIDE), _LARGEST_SIDE) / max(size)
         pixels = frame.image if self._camera.privacy == "picture" else NO_PIXELS
         image = cv2.resize(pixels, [max(round(side * scale), 1) for side in size])
         _draw_places(image, self._camera)
         for track in step.observation.everything:
-            stages = [alert.stage for alert in self._open.values() if track.id in alert.tracks]
+            stages = [alert.stage for alert in open_alerts if track.id in alert.tracks]
             colour = _COLOURS[min(stages, default=None)]  # "confirmed" sorts first
             _draw_track(image, track, scale, colour)
             readings = [reading for reading in step.readings if reading.tracks[:1] == (track.id,)]
@@ -63,7 +59,7 @@ class Annotator:
             )
             left, top = (track.xyxy[:2] * scale).astype(int)
             _write(image, label, (left, max(top - 22, 0)), _PAPER)
-        for row, alert in enumerate(self._open.values()):
+        for row, alert in enumerate(open_alerts):
             _write(image, f"{alert.kind} {alert.stage}: {alert.why}", (0, 22 * row), _COLOURS[alert.stage])
         _write(image, caption or f"{frame.time:.2f} s", (0, len(image) - 22), _PAPER)
         return image

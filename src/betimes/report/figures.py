@@ -37,6 +37,12 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Clips of other labels with no confirmed alert: {quiet}."
     if area := summary["kinds"].get("unusual", {}).get("frame_roc_area"):
         yield f"Area under the ROC curve of unusual frames, all pooled: {area:.3f}."
+    for kind, stage, tally in _tallies(summary):
+        if stage == "confirmed" and len(sources := tally["by_source"]) > 1:
+            counts = (
+                f"{name}, {n['found']} found and {n['false_alarms']} false" for name, n in sources.items()
+            )
+            yield f"Confirmations of {kind} by source: {'; '.join(counts)}."
     yield "Ranges are 95% confidence intervals."
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import jinja2
 
+from betimes.core.types import Image
 from betimes.report.drawing import as_jpeg
-from betimes.types import Image
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("betimes.report"),

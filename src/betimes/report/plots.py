@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from betimes.types import Alert, Step
+from betimes.core.types import Alert, FrameResult
 
 _LEFT, _TOP, _HEIGHT = 46, 16, 170
 _TICK_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 300, 600, 3600]
@@ -52,7 +52,7 @@ class Plot:
         return [round(float(tick), 1) for tick in np.arange(np.ceil(low / step) * step, high + 1e-6, step)]
 
 
-def curve_of(alert: Alert, steps: Iterable[Step]) -> list[tuple[float, float, float]]:
+def curve_of(alert: Alert, steps: Iterable[FrameResult]) -> list[tuple[float, float, float]]:
     """The time, and the early and confirmed memberships, of whomever an alert concerns."""
     curve = []
     for step in steps:

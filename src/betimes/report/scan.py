@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from betimes.errors import InputError
+from betimes.config.settings import Camera
+from betimes.core.errors import InputError
+from betimes.core.types import Alert, Frame, FrameResult
 from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
 from betimes.report.plots import Line, Plot, curve_of
-from betimes.site.settings import Camera
-from betimes.types import Alert, Frame, Step
 from betimes.video.finding import ANNOTATED_SUFFIX
 from betimes.video.writer import ClipWriter
 
@@ -38,7 +38,7 @@ class _Story:
     def is_undecided(self) -> bool:
         return len(self.alerts) == 1
 
-    def trace(self, step: Step) -> None:
+    def trace(self, step: FrameResult) -> None:
         self.curve += curve_of(self.alerts[-1], [step])
 
     def plot(self) -> Plot:
@@ -72,14 +72,14 @@ class ScanReport:
     def record(
         self,
         name: str,
-        steps: Iterable[tuple[Frame, Step]],
+        steps: Iterable[tuple[Frame, FrameResult]],
         thresholds: Mapping[str, tuple[float, float]],
         camera: Camera,
-    ) -> Iterator[tuple[Frame, Step]]:
+    ) -> Iterator[tuple[Frame, FrameResult]]:
         """Pass a source's steps through, writing them. `thresholds`: early and confirmed, by kind."""
         source = self._sources[name] = _Source(name, thresholds)
         annotator, writer = Annotator(camera), None
-        recent: deque[Step] = deque()
+        recent: deque[FrameResult] = deque()
         stills: deque[Frame] = deque(maxlen=3)
         with ExitStack() as stack:
             for frame, step in steps:
@@ -115,7 +115,9 @@ class ScanReport:
         )
         write_page(self.page, "scan.html", sources=sources, confirmed=confirmed)
 
-    def _tell(self, source: _Source, alert: Alert, now: Frame, before: Frame, recent: Iterable[Step]) -> None:
+    def _tell(
+        self, source: _Source, alert: Alert, now: Frame, before: Frame, recent: Iterable[FrameResult]
+    ) -> None:
         story = source.stories.setdefault(alert.id, _Story(source.thresholds[alert.kind]))
         story.alerts.append(alert)
         if alert.stage == "early":

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from betimes.core.types import FrameResult, Observation
 from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
-from betimes.types import Observation, Step
 from betimes.video.reader import open_video
 
 
@@ -29,4 +29,6 @@ def _picture(clip: Shown) -> str:
     tracks = tuple(track for track in clip.observation.tracks if clip.subject in (None, track.id))
     with open_video(clip.video) as video:
         frame = next(frame for frame in video if frame.time >= clip.observation.time)
-    return inline_picture(Annotator().draw(frame, Step(replace(clip.observation, tracks=tracks))), width=320)
+    return inline_picture(
+        Annotator().draw(frame, FrameResult(replace(clip.observation, tracks=tracks))), width=320
+    )

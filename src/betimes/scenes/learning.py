@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betimes.errors import BetimesError
+from betimes.core.errors import BetimesError
 from betimes.scenes.model import SceneModel
 
 _LEAST_BELONGING = 0.05

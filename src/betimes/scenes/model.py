@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from betimes import fuzzy
-from betimes.behaviours.stored import Degree, Stored
+from betimes.engine.stored import Degree, Stored
 
 _UNTELLING_WEIGHT = 0.1
 

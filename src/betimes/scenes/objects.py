@@ -10,16 +10,16 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from betimes import boxes
-from betimes.errors import BetimesError, InputError
-from betimes.perception import weights
-from betimes.types import Floats, Image
+from betimes.core import boxes
+from betimes.core.errors import BetimesError, InputError
+from betimes.core.types import Floats, Image
+from betimes.perception.models import weights
 from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from betimes.video.pictures import read_picture
 from betimes.video.reader import open_video
 
 if TYPE_CHECKING:
-    from betimes.perception.detectors import ObjectDetector
+    from betimes.perception.models.yolox import ObjectDetector
 
 SCENE_SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES | {".xml"}
 _LOOKS, _LONGEST_SECONDS = 12, 60.0
@@ -45,12 +45,12 @@ class Thing(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    things: list[Thing]
+    objects: list[Thing]
 
     @property
     def degrees(self) -> dict[str, float]:
         """A row of R: the surest of each kind of thing."""
-        return {thing.name: thing.degree for thing in sorted(self.things, key=lambda thing: thing.degree)}
+        return {thing.name: thing.degree for thing in sorted(self.objects, key=lambda thing: thing.degree)}
 
 
 class ObjectFinder:
@@ -64,7 +64,7 @@ class ObjectFinder:
 
     @cached_property
     def _detector(self) -> "ObjectDetector":
-        from betimes.perception.detectors import ObjectDetector  # annotations alone need no network
+        from betimes.perception.models.yolox import ObjectDetector  # annotations alone need no network
 
         try:
             return ObjectDetector(weights.locate(weights.OBJECT_DETECTOR))
@@ -73,21 +73,21 @@ class ObjectFinder:
 
     def _detect(self, frames: list[Image]) -> Contents:
         """Furniture is there in most frames, so what the detector sees only once counts for little."""
-        sightings: dict[str, list[list[tuple[float, Floats]]]] = defaultdict(list)
+        detections: dict[str, list[list[tuple[float, Floats]]]] = defaultdict(list)
         for image in frames:
             for name, found in self._detector.objects(image):
                 xyxy = found.xyxy / np.tile(image.shape[1::-1], 2)
-                same = next((seen for seen in sightings[name] if boxes.iou(seen[0][1], xyxy) > 0.4), None)
+                same = next((seen for seen in detections[name] if boxes.iou(seen[0][1], xyxy) > 0.4), None)
                 if same is None:
-                    sightings[name].append(same := [])
+                    detections[name].append(same := [])
                 same.append((min(found.score / _SURE_SCORE, 1.0), xyxy))
         enough = max(_USUALLY * len(frames), 1)
-        things = []
-        for name, of_kind in sightings.items():
+        objects = []
+        for name, of_kind in detections.items():
             for seen in of_kind:
                 degrees, places = zip(*seen, strict=True)
-                things.append(Thing(name, min(sum(degrees) / enough, 1.0), np.median(places, axis=0)))
-        return Contents(things)
+                objects.append(Thing(name, min(sum(degrees) / enough, 1.0), np.median(places, axis=0)))
+        return Contents(objects)
 
 
 def _some_frames(path: Path) -> list[Image]:
@@ -102,7 +102,7 @@ def _read_labelme(path: Path) -> Contents:
         if root.tag != "annotation":
             raise ValueError("its root is not <annotation>")
         size = [float((root.findtext(f"imagesize/{side}") or "").strip() or 0) for side in ("ncols", "nrows")]
-        things = []
+        objects = []
         for element in root.findall("object"):
             words = (element.findtext("name") or "").lower().replace("_", " ").split()
             name = " ".join([word for word in words if word not in _QUALIFIERS] or words)
@@ -115,7 +115,7 @@ def _read_labelme(path: Path) -> Contents:
                 else None
             )
             if name and (element.findtext("deleted") or "").strip() != "1":
-                things.append(Thing(_SYNONYMS.get(name, name), 1.0, xyxy))
+                objects.append(Thing(_SYNONYMS.get(name, name), 1.0, xyxy))
     except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path}: not a LabelMe annotation: {error}") from None
-    return Contents(things)
+    return Contents(objects)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from betimes import boxes
+from betimes.core import boxes
+from betimes.core.types import Floats
 from betimes.scenes.objects import Contents
-from betimes.types import Floats
 
 _PUBLIC_PLACES = frozenset({"street", "car park", "station"})
 _RESTING_PLACES = {"bed": "bed", "couch": "sofa"}
@@ -26,7 +26,7 @@ def starter_settings(source: Path, scenes: Sequence[str], contents: Contents) ->
         f"detect = {_toml(kinds)}",
     ]
     zones: list[Floats] = []
-    for thing in sorted(contents.things, key=lambda thing: -thing.degree):
+    for thing in sorted(contents.objects, key=lambda thing: -thing.degree):
         if thing.name not in _RESTING_PLACES or thing.xyxy is None or thing.degree < _LEAST_DEGREE:
             continue
         if all(boxes.share_inside(thing.xyxy, zone) < 0.6 for zone in zones):

@@ -11,11 +11,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from betimes.behaviours.judge import Selection
-from betimes.service.outbox import Outbox
-from betimes.service.records import SNAPSHOT, Incident, Message, MessageType
-from betimes.service.store import Store
-from betimes.types import Alert, Spot, iso_time
+from betimes.core.types import Alert, Spot, iso_time
+from betimes.pipeline.plan import CameraPlan
+from betimes.service.notifications.outbox import Outbox
+from betimes.service.storage.records import SNAPSHOT, Incident, Message, MessageType
+from betimes.service.storage.store import Store
 
 EVERY_CAMERA = ""
 
@@ -63,14 +63,14 @@ class Desk:
         file = self._store.path(incident_id, SNAPSHOT)
         return self._snapshots.get(incident_id) or (file.read_bytes() if file.is_file() else None)
 
-    def take(self, alert: Alert, selection: Selection, spot: Spot | None, snapshot: bytes | None) -> None:
+    def take(self, alert: Alert, plan: CameraPlan, spot: Spot | None, snapshot: bytes | None) -> None:
         with self._lock:
             if alert.stage == "early":
-                self._live[alert.id] = Incident.begun(alert, selection, alert.utc or self._clock())
+                self._live[alert.id] = Incident.begun(alert, plan, alert.utc or self._clock())
             incident = self._live.get(alert.id)
             if not incident or (incident.alerts and not incident.is_open):
                 return  # someone closed it meanwhile
-            incident.note_camera(alert, selection)
+            incident.note_camera(alert, plan)
             if alert.stage == "confirmed":
                 incident.spots[alert.source] = spot
             if snapshot:

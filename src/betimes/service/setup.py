@@ -7,25 +7,23 @@ from typing import TypeVar
 
 import platformdirs
 
-from betimes.behaviours.judge import Selection
-from betimes.choices import checked_library
-from betimes.errors import BetimesError
-from betimes.files import read_text, safe_name, typed_path
-from betimes.library import Library, load_model
-from betimes.service import database
-from betimes.service.lessons import Lessons
-from betimes.service.outputs.sender import WEB, Sender
-from betimes.service.records import Incident
-from betimes.site.address import Address, is_address
-from betimes.site.service import Output
-from betimes.site.settings import Camera
-from betimes.site.trust import Trust
+from betimes.config.address import Address, is_address
+from betimes.config.service import Output
+from betimes.config.settings import Camera
+from betimes.config.trust import Trust
+from betimes.core.errors import BetimesError
+from betimes.core.files import read_text, safe_name
+from betimes.pipeline.plan import CameraPlan, RunOptions, SiteSettings, build_plan
+from betimes.pipeline.site_models import SiteModelHistory, load_model
+from betimes.service.notifications.sender import WEB, Sender
+from betimes.service.storage import database
+from betimes.service.storage.records import Incident
 from betimes.video.sources import STREAM_SCHEMES, Source, open_source
 
 Made = TypeVar("Made")
 
 
-class Setup:
+class ServiceSetup:
     def __init__(
         self, target: str, store: Path | None = None, model: Path | None = None, detect: Sequence[str] = ()
     ) -> None:
@@ -36,22 +34,19 @@ class Setup:
         self._only = None if is_settings or is_store else _camera_at(target)
         if is_settings:
             self.settings_file, self.folder = Path(target), Path(target).parent
-            own = (
-                self.checked(read_text(self.settings_file)).site.store.folder or f"{Path(target).stem}-store"
-            )
-            self.store_folder = store or typed_path(self.folder, str(Path(own).expanduser()))
+            self.store_folder = store or self.checked(read_text(self.settings_file)).store_folder or Path()
         else:
             self.store_folder = store or (_default_store(self._only) if self._only else Path(target))
             self.settings_file, self.folder = self.store_folder / "site.toml", Path()
-        self.lessons = Lessons(self.store_folder)
+        self.site_models = SiteModelHistory(self.store_folder)
         self.site = self.checked(self.settings_text()).site
         self.cameras = self.cameras_of(self.site.cameras)
 
     def settings_text(self) -> str:
         return read_text(self.settings_file) if self.settings_file.exists() else ""
 
-    def checked(self, settings: str) -> Library:
-        return checked_library(settings, self.settings_file, self.model)
+    def checked(self, settings: str) -> SiteSettings:
+        return SiteSettings.parse(settings, self.settings_file, self.model)
 
     def cameras_of(self, listed: list[Camera]) -> list[Camera]:
         """A camera given by its address keeps the zones that were drawn for it."""
@@ -64,9 +59,10 @@ class Setup:
             )
         ]
 
-    def selection(self, camera: Camera) -> Selection:
-        library = Library(self.model, self.site, self.lessons.model(), self.settings_file.parent)
-        return _told_of(f"camera {camera.name!r}", lambda: library.select(camera, self._detect))
+    def plan(self, camera: Camera) -> CameraPlan:
+        settings = SiteSettings(self.site, self.settings_file.parent, self.store_folder)
+        options = RunOptions(self._detect, self.model, camera)
+        return _told_of(f"camera {camera.name!r}", lambda: build_plan(settings, options))
 
     def source(self, camera: Camera) -> Source:
         return _told_of(
@@ -98,15 +94,15 @@ class Setup:
     def _sender(self, output: Output) -> Sender:
         # Imported here, so that only the libraries of the outputs in use are loaded.
         if output.type == "mqtt":
-            from betimes.service.outputs.mqtt import Mqtt
+            from betimes.service.notifications.mqtt import Mqtt
 
             return Mqtt(output, self.folder)
         if output.type == "apprise":
-            from betimes.service.outputs.people import People
+            from betimes.service.notifications.people import People
 
             return People(output)
-        from betimes.service.outputs.frigate import Frigate
-        from betimes.service.outputs.webhook import Webhook
+        from betimes.service.notifications.frigate import Frigate
+        from betimes.service.notifications.webhook import Webhook
 
         names = {camera.name: camera.frigate_name or camera.name for camera in self.cameras}
         return (

@@ -11,21 +11,22 @@ from queue import Empty, SimpleQueue
 
 from filelock import FileLock, Timeout
 
-from betimes.errors import BetimesError
-from betimes.service import retention
-from betimes.service.camera import Moved, News, Raised, interrupted
-from betimes.service.crew import Assignment, Crew, local_crew
+from betimes.core.errors import BetimesError
+from betimes.core.types import Alert
+from betimes.pipeline.camera import interrupted
+from betimes.service.cameras.health import Patience
+from betimes.service.cameras.live_camera import CameraEvent, Moved, Raised
+from betimes.service.cameras.recorder import IncidentClip
+from betimes.service.cameras.workers import Assignment, Workers, local_workers
 from betimes.service.desk import Desk, Trouble
-from betimes.service.health import Patience
-from betimes.service.heartbeat import Heartbeat
-from betimes.service.outbox import Outbox
-from betimes.service.outputs.discovery import CameraState
-from betimes.service.outputs.mqtt import Mqtt
-from betimes.service.recorder import Take
-from betimes.service.records import Incident
-from betimes.service.setup import Setup
-from betimes.service.store import Store
-from betimes.types import Alert
+from betimes.service.notifications.discovery import CameraState
+from betimes.service.notifications.heartbeat import Heartbeat
+from betimes.service.notifications.mqtt import Mqtt
+from betimes.service.notifications.outbox import Outbox
+from betimes.service.setup import ServiceSetup
+from betimes.service.storage import retention
+from betimes.service.storage.records import Incident
+from betimes.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -35,15 +36,19 @@ _STOP_SECONDS, _DRAIN_SECONDS = 3.0, 10.0
 
 class Service:
     def __init__(
-        self, setup: Setup, announce: Callable[[Alert], object], watches: bool = True, crew: Crew = local_crew
+        self,
+        setup: ServiceSetup,
+        announce: Callable[[Alert], object],
+        watches: bool = True,
+        workers: Workers = local_workers,
     ) -> None:
         """Whatever is wrong with the settings is raised here. Without `watches`, it only serves the store."""
         self.setup, site = setup, setup.site
-        assignments = [Assignment(setup.selection(c), setup.source(c)) for c in setup.cameras if watches]
+        assignments = [Assignment(setup.plan(c), setup.source(c)) for c in setup.cameras if watches]
         senders = [(output, setup.sender(output)) for output in site.outputs if watches]
         address = setup.heartbeat() if watches else None
-        self._news: SimpleQueue[News | Callable[[], object]] = SimpleQueue()
-        watched = crew(assignments, site, self._news.put, self._still_open) if assignments else []
+        self._news: SimpleQueue[CameraEvent | Callable[[], object]] = SimpleQueue()
+        watched = workers(assignments, site, self._news.put, self._still_open) if assignments else []
         self.cameras = {camera.name: camera for camera in watched}
         self.store = Store(setup.store_folder)
         self._lock = FileLock(setup.store_folder / "watch.lock", timeout=0, thread_local=False)
@@ -61,7 +66,7 @@ class Service:
         )
         self._patience: dict[str, Patience] = {}
         self.troubles: dict[str, Trouble] = {}
-        self._watches, self._lesson = watches, setup.lessons.newest()
+        self._watches, self._lesson = watches, setup.site_models.newest()
         self._ticked_at = self._tidied_at = -_TIDY_SECONDS
         self._stopped = threading.Event()
 
@@ -150,7 +155,7 @@ class Service:
             if self._watches:
                 self._tick(now)
 
-    def _handle(self, news: News | Callable[[], object]) -> None:
+    def _handle(self, news: CameraEvent | Callable[[], object]) -> None:
         if isinstance(news, Raised):
             self.desk.take(*news)
             self._show()
@@ -158,7 +163,7 @@ class Service:
             with self.desk.editing(news.incident_id) as incident:
                 if incident:
                     incident.spots[news.source] = news.spot
-        elif isinstance(news, Take):
+        elif isinstance(news, IncidentClip):
             self._do(partial(self._keep, news))
         else:
             news()
@@ -170,7 +175,7 @@ class Service:
         if now - self._tidied_at > _TIDY_SECONDS:
             self._tidied_at = now
             self._do(self._tidy)
-        if (lesson := self.setup.lessons.newest()) != self._lesson:
+        if (lesson := self.setup.site_models.newest()) != self._lesson:
             self._lesson = lesson
             self._do(self._take_up_lessons)
 
@@ -212,7 +217,7 @@ class Service:
                             name,
                             {
                                 kind: (name, kind) in on
-                                for kind in camera.selection.kinds
+                                for kind in camera.plan.kinds
                                 if output.covers(name, kind)
                             },
                             camera.status.has_frames,
@@ -237,7 +242,7 @@ class Service:
 
         self._chores.submit(chore).add_done_callback(check)
 
-    def _keep(self, take: Take) -> None:
+    def _keep(self, take: IncidentClip) -> None:
         if (stored := self.store.get(take.alert.id)) and stored.source != take.alert.source:
             return  # another camera of its place confirmed it first
         files = take.write(self.store)
@@ -253,5 +258,5 @@ class Service:
 
     def _take_up_lessons(self) -> None:
         for camera in self.cameras.values():
-            camera.selection = self.setup.selection(camera.selection.camera)
+            camera.plan = self.setup.plan(camera.plan.camera)
         log.info("The fall model has changed, and is now in use.")

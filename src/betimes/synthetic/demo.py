@@ -5,9 +5,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from betimes.core.types import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Floats, Frame, Image
 from betimes.synthetic.figure import Camera, Move, Posture, perform
 from betimes.synthetic.routines import PERCH, PRONE, SIT, STAND, WALK, Routine
-from betimes.types import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Floats, Frame, Image
 from betimes.video.writer import ClipWriter
 
 _RATE = 25

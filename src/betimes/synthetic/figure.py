@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betimes.types import ANKLES, ELBOWS, HEAD, HIPS, JOINT_COUNT, KNEES, SHOULDERS, WRISTS, Floats
+from betimes.core.types import ANKLES, ELBOWS, HEAD, HIPS, JOINT_COUNT, KNEES, SHOULDERS, WRISTS, Floats
 
 _STRIDE = 0.8  # distance covered by two steps
 _FLESH = 0.05  # between a joint and what it rests on

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from betimes import boxes
+from betimes.core import boxes
+from betimes.core.types import ANKLES, HIPS, KNEES, SHOULDERS, Bools, Floats, Observation, Track
 from betimes.synthetic.figure import Camera, perform
 from betimes.synthetic.routines import Routine
-from betimes.types import ANKLES, HIPS, KNEES, SHOULDERS, Bools, Floats, Observation, Track
 
 _SIZE = (640, 480)
 # Where the pixels of a body are: mostly on the trunk.

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from betimes.types import Image, sampled
+from betimes.core.types import Image, sampled
 
 _LUMA_FIRST = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"})
 
@@ -37,7 +37,7 @@ class Decoded:
             image = cv2.resize(image[::2], (self._width, frame.height))
         return np.ascontiguousarray(np.rot90(image, self._turns))
 
-    def glance(self) -> Image:
+    def thumbnail(self) -> Image:
         if self._frame.format.name not in _LUMA_FIRST or (plane := self._frame.planes[0]).line_size < 0:
             return sampled(self.image())[..., 1]
         rows = np.frombuffer(plane, np.uint8, plane.buffer_size).reshape(plane.height, -1)

@@ -5,8 +5,8 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from betimes.errors import InputError
-from betimes.types import Frame
+from betimes.core.errors import InputError
+from betimes.core.types import Frame
 from betimes.video.sources import Packet, Picture, Source
 
 _FRESH_SECONDS = 0.1  # an older frame gives way to a newer one

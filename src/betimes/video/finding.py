@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
-from betimes.errors import InputError
+from betimes.core.errors import InputError
 
 VIDEO_SUFFIXES = frozenset(
     (

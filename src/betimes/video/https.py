@@ -10,9 +10,9 @@ import requests
 import urllib3
 from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 
-from betimes.errors import InputError
-from betimes.site.address import Address
-from betimes.site.trust import Trust, tls_failure
+from betimes.config.address import Address
+from betimes.config.trust import Trust, tls_failure
+from betimes.core.errors import InputError
 from betimes.video.reader import ANY_TAGS
 
 _MOST_REDIRECTS = 8

@@ -7,9 +7,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from betimes import limits
-from betimes.errors import InputError
-from betimes.types import Frame, Image
+from betimes.core import limits
+from betimes.core.errors import InputError
+from betimes.core.types import Frame, Image
 from betimes.video.damage import Damage
 from betimes.video.finding import PICTURE_SUFFIXES, numbered_pictures
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import av
 
-from betimes import limits
-from betimes.errors import InputError
-from betimes.types import Frame
+from betimes.core import limits
+from betimes.core.errors import InputError
+from betimes.core.types import Frame
 from betimes.video.damage import Damage
 from betimes.video.decoded import Decoded
 from betimes.video.pictures import ASSUMED_RATE, PictureFolder

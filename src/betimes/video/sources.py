@@ -12,11 +12,11 @@ from typing import NamedTuple, Protocol
 
 import av
 
-from betimes.errors import BetimesError, InputError
-from betimes.files import typed_path
-from betimes.site.address import Address, expanded, is_address
-from betimes.site.trust import Trust, tls_failure
-from betimes.types import Image, Pixels
+from betimes.config.address import Address, expanded, is_address
+from betimes.config.trust import Trust, tls_failure
+from betimes.core.errors import BetimesError, InputError
+from betimes.core.files import typed_path
+from betimes.core.types import Image, Pixels
 from betimes.video.decoded import Decoded
 from betimes.video.https import LoginRefused, open_https
 from betimes.video.reader import ANY_TAGS, RAW_FORMATS, VideoFile

@@ -6,7 +6,7 @@ from typing import Self
 
 import av
 
-from betimes.types import Frame
+from betimes.core.types import Frame
 
 _TICKS_PER_SECOND = 90_000
 

@@ -1,1 +1,0 @@
-"""Cues to memberships, and memberships to incidents."""

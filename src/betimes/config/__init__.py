@@ -1,0 +1,1 @@
+"""This package holds the schema of a site's settings, and loads them."""

@@ -1,0 +1,188 @@
+"""What a settings file may hold. Points are shares of the picture's width and height, from its top left."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from betimes.config.fields import (
+    Degree,
+    Name,
+    Names,
+    Point,
+    Seconds,
+    Secret,
+    Section,
+    Text,
+    WeeklyHours,
+    listed,
+    plain,
+)
+from betimes.config.service import Console, Health, Output, Storage
+from betimes.core.types import Sort
+
+DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+Privacy = Annotated[Literal["picture", "skeleton"], BeforeValidator(plain)]
+
+
+class Zone(Section):
+    name: Name
+    kind: Annotated[
+        Literal["restricted", "loitering", "rest", "ignore", "privacy", "lane", "plain"],
+        BeforeValidator(plain),
+    ]
+    points: list[Point] = Field(min_length=3)
+    direction: Annotated[Literal["left", "right", "up", "down"] | None, BeforeValidator(plain)] = None
+
+    @model_validator(mode="after")
+    def _only_a_lane_has_a_direction(self) -> Self:
+        if self.direction and self.kind != "lane":
+            raise ValueError('only a zone of the kind "lane" has a direction')
+        return self
+
+    @model_validator(mode="after")
+    def _is_a_shape(self) -> Self:
+        corners = [complex(*point) for point in self.points]
+        sides = list(zip(corners, corners[1:] + corners[:1], strict=True))
+
+        def straddles(side: tuple[complex, complex], other: tuple[complex, complex]) -> bool:
+            a, b = (((end - side[0]) * (side[1] - side[0]).conjugate()).imag for end in other)
+            return a * b < -1e-12
+
+        if any(straddles(side, other) and straddles(other, side) for side in sides for other in sides):
+            raise ValueError("its sides cross; list the corners in order round it")
+        if abs(sum((a.conjugate() * b).imag for a, b in sides)) < 1e-6:
+            raise ValueError("its points enclose nothing")
+        return self
+
+
+class Line(Section):
+    name: Name
+    kind: Annotated[Literal["restricted", "plain"], BeforeValidator(plain)] = "restricted"
+    points: tuple[Point, Point]
+    direction: Annotated[Literal["both", "left", "right", "up", "down"], BeforeValidator(plain)] = "both"
+
+    @property
+    def forbidden_side(self) -> int:
+        """The side that a crossing must go to, as the sign of a cross product with it; 0 for either."""
+        (x1, y1), (x2, y2) = self.points
+        dx, dy = DIRECTIONS.get(self.direction, (0, 0))
+        across = (x2 - x1) * dy - (y2 - y1) * dx
+        return (across > 0) - (across < 0)
+
+    @model_validator(mode="after")
+    def _can_be_crossed(self) -> Self:
+        if self.points[0] == self.points[1]:
+            raise ValueError("its two points are the same")
+        if self.direction != "both" and not self.forbidden_side:
+            raise ValueError(f"going {self.direction} runs along this line, not across it")
+        return self
+
+
+class Behaviour(Section):
+    """Any further key is one of that rule's own settings."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, float] = Field(init=False)
+
+    sensitivity: Degree = 0.5
+    hours: WeeklyHours = []
+
+
+class Step(Section):
+    when: str
+    say: str = ""
+    seconds: Seconds = Field(default=0, alias="for")
+    within: Seconds = 3.0  # of the step before
+    weight: float = Field(default=1.0, gt=0)
+    required: bool = False
+
+
+def _as_people(roles: Any) -> Any:
+    if not isinstance(names := listed(roles), list):
+        return roles
+    for name in names:
+        if not isinstance(name, str) or names.count(name) > 1:
+            raise ValueError(f"the role {name!r} must be one word, used once")
+    return dict.fromkeys(names, "person")
+
+
+class Rule(Section):
+    name: Name
+    roles: Annotated[dict[str, Annotated[Sort, BeforeValidator(plain)]], BeforeValidator(_as_people)] = Field(
+        default={"person": "person"}, max_length=3
+    )
+    steps: list[Step] = Field(min_length=1)
+    early: str | None = None  # in place of a partial match
+    early_say: str = ""
+    early_at: Degree = 0.5
+    confirm_at: Degree = 0.75
+    settings: dict[str, float] = {}
+    terms: dict[str, tuple[float, float, float, float]] = {}
+    lasts: Literal["while-seen", "at-spot", "until-gone"] = "while-seen"
+    alerts: bool = True  # False for one that only other rules use
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_step_needs_no_list(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "steps" in given or "when" not in given:
+            return given
+        step = {key: given[key] for key in ONE_STEP_KEYS if key in given}
+        return {key: value for key, value in given.items() if key not in step} | {"steps": [step]}
+
+
+ONE_STEP_KEYS = ("when", "say", "for")
+
+
+class Camera(Section):
+    name: Annotated[str, Field(min_length=1)] = "camera"
+    source: Annotated[Secret, BeforeValidator(lambda given: str(given) if type(given) is int else given)] = ""
+    username: Secret = ""
+    password: Secret = ""
+    ca_file: Text = ""
+    verify: bool = True
+    frigate_name: str = ""
+    privacy: Privacy = "picture"
+    place: Annotated[str, BeforeValidator(plain)] = ""  # cameras of one place are fused
+    offset: float = Field(default=0.0, ge=-86_400, le=86_400)  # seconds from its clock to the place's
+    usual: Text = ""  # a file that `betimes usual` wrote
+    detect: Names = []
+    zones: list[Zone] = []
+    lines: list[Line] = []
+    behaviours: dict[Name, Behaviour] = {}
+
+    def zones_of(self, name_or_kind: str) -> list[Zone]:
+        return [zone for zone in self.zones if name_or_kind in (zone.name, zone.kind)]
+
+    def place_names(self, sort: str = "zone or line") -> list[str]:
+        """Return the names and kinds of its zones, of its lines, or of both."""
+        names = [name for zone in self.zones if "zone" in sort for name in (zone.name, zone.kind)]
+        return names + [name for line in self.lines if "line" in sort for name in (line.name, line.kind)]
+
+
+class Site(Section):
+    format: Literal[1] = 1
+    cameras: list[Camera] = []
+    behaviours: dict[Name, Behaviour] = {}
+    rules: list[Rule] = []
+    privacy: Privacy = "picture"
+    outputs: list[Output] = []
+    store: Storage = Storage()
+    console: Console = Console()
+    health: Health = Health()
+
+    @model_validator(mode="after")
+    def _cameras_inherit_privacy(self) -> Self:
+        self.cameras[:] = [
+            camera
+            if "privacy" in camera.model_fields_set
+            else camera.model_copy(update={"privacy": self.privacy})
+            for camera in self.cameras
+        ]
+        return self
+
+    def behaviour(self, camera: Camera, kind: str) -> Behaviour:
+        """The camera's own settings, over the site's."""
+        layers = [place.behaviours[kind] for place in (self, camera) if kind in place.behaviours]
+        return Behaviour(
+            **{k: v for layer in layers for k, v in layer.model_dump(exclude_unset=True).items()}
+        )

@@ -1,0 +1,1 @@
+"""The types, geometry, errors and limits that every other package uses live here."""

@@ -1,0 +1,229 @@
+"""The values that pass from one stage of the pipeline to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Flow = NDArray[np.complexfloating[Any, Any]]  # x + y j
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.integer[Any]]
+Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a mask
+Stage = Literal["early", "confirmed", "ended"]
+PerceptionName = Literal["pose", "silhouette"]
+Sort = Literal["person", "vehicle", "object"]
+# What perception must follow: sorts of thing, each movement of a limb, and the flow of even a calm view.
+Need = Sort | Literal["limbs", "flow"]
+PEOPLE: frozenset[Need] = frozenset({"person"})
+
+# Rows of `Track.joints`, in COCO order; each pair is left, right.
+HEAD = [0, 1, 2, 3, 4]
+SHOULDERS, ELBOWS, WRISTS = [5, 6], [7, 8], [9, 10]
+HIPS, KNEES, ANKLES = [11, 12], [13, 14], [15, 16]
+JOINT_COUNT = 17
+OUTLINE_SIDE = 48
+FLOW_GRID = (32, 24)  # columns, rows
+REFRESH_SECONDS = 0.19  # a body that is only carried over is still somewhere, and is judged this often
+_THUMBNAIL_SIDE = 160
+
+
+def as_complex(pairs: Floats) -> Flow:
+    """Of (..., 2) steps or points."""
+    return np.ascontiguousarray(pairs, np.float32).view(np.complex64)[..., 0]
+
+
+class Pixels(Protocol):
+    """A picture that is only made when asked for: most frames of a still view never are."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    def image(self) -> Image: ...
+
+    def thumbnail(self) -> Image: ...
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float  # seconds from the first frame
+    pixels: Image | Pixels
+
+    @cached_property
+    def image(self) -> Image:
+        return self.pixels if isinstance(self.pixels, np.ndarray) else self.pixels.image()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        pixels = self.pixels
+        return (pixels.shape[1], pixels.shape[0]) if isinstance(pixels, np.ndarray) else pixels.size
+
+    def thumbnail(self) -> Image:
+        """An upright, grey sample of it, at next to no cost."""
+        return (
+            sampled(self.pixels)[..., 1] if isinstance(self.pixels, np.ndarray) else self.pixels.thumbnail()
+        )
+
+
+def sampled(image: Image) -> Image:
+    stride = max(max(image.shape[:2]) // _THUMBNAIL_SIDE, 1)
+    return image[::stride, ::stride]
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One person or thing in one frame. Coordinates are pixels of the upright picture, y downwards."""
+
+    id: int
+    xyxy: Floats  # (4,)
+    joints: Floats  # (17, 3): x, y and depth from the hips; NaN where not seen
+    flow: Floats  # (3, 2): x, y speed of the body's pixels: 20th percentile, mean, 80th; NaN if unknown
+    measured: bool  # False when carried over from an earlier frame
+    # From silhouette perception alone:
+    parts: Floats | None = None  # (3, 4): the boxes of the head, the torso with the arms, and the legs
+    outline: Image | None = None  # (48, 48) booleans: the silhouette, stretched to fill `xyxy`
+    is_sure: bool = True  # False if no detector has lately agreed on what it is
+    sort: Sort = "person"
+
+    @classmethod
+    def of_object(
+        cls, id: int, sort: Sort, xyxy: Floats, velocity: Floats, measured: bool, is_sure: bool = True
+    ) -> Self:
+        joints, flow = np.full((JOINT_COUNT, 3), np.nan, np.float32), np.tile(velocity, (3, 1))
+        return cls(
+            id, xyxy.astype(np.float32), joints, flow.astype(np.float32), measured, is_sure=is_sure, sort=sort
+        )
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that later stages know of a frame."""
+
+    time: float
+    size: tuple[int, int]  # width, height
+    tracks: tuple[Track, ...]  # of people
+    flow: Floats | None = None  # (24, 32, 2): x, y speed in each cell of the picture, where it was measured
+    detections: Floats | None = (
+        None  # (n, 5): box and score of all that the detector took for people, if it ran
+    )
+    furniture: Floats | None = None  # (n, 4): the boxes of the beds and sofas known, if the detector ran
+    is_new_view: bool = False  # a cut, a knock or a light switch: nothing before it explains this frame
+    view: tuple[int, int, int, int] | None = None  # the picture inside any black borders
+    objects: tuple[Track, ...] = ()  # vehicles, and objects that have been put down
+    has_picture: bool = True  # False while a camera is away
+    has_update: bool = True  # False if nobody was measured anew, so that there is nothing to judge
+    is_solitary: bool = False  # one well seen person at most accounts for all that moves
+
+    @property
+    def everything(self) -> tuple[Track, ...]:
+        return self.tracks + self.objects
+
+    def showing(self, everything: Sequence[Track]) -> Self:
+        people = tuple(track for track in everything if track.sort == "person")
+        return replace(self, tracks=people, objects=tuple(t for t in everything if t.sort != "person"))
+
+    @property
+    def edges(self) -> tuple[int, int, int, int]:
+        return self.view or (0, 0, *self.size)
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Where an incident is, in a picture of some size."""
+
+    size: tuple[int, int]
+    xyxy: tuple[float, float, float, float]
+    stature: float  # the person's standing height, in pixels
+
+    def within(self, size: tuple[int, int]) -> "Spot":
+        across, down = size[0] / self.size[0], size[1] / self.size[1]
+        left, top, right, bottom = self.xyxy
+        return Spot(size, (left * across, top * down, right * across, bottom * down), self.stature * down)
+
+
+@dataclass(frozen=True)
+class Alert:
+    """One step in the life of an incident."""
+
+    id: str
+    source: str
+    kind: str
+    stage: Stage
+    time: float
+    tracks: tuple[int, ...]
+    membership: float
+    why: str
+    reason: str | None = None  # why it ended
+    at_end: bool = False  # decided because the input ran out
+    utc: float | None = None  # of a live alert: when the deciding frame arrived, in Unix time
+    place: str | None = None  # that several cameras watch
+    sources: tuple[str, ...] = ()  # those of the place that have seen it so far
+    raised_by: str = ""  # the table or rule whose evidence decided it
+
+    @property
+    def outcome(self) -> str:
+        """The stage, as a person reads it."""
+        outcome = self.reason or self.stage
+        return f"{outcome} (at the end)" if self.at_end else outcome
+
+    def as_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        return {
+            "id": self.id,
+            "source": self.source,
+            "kind": self.kind,
+            "stage": self.stage,
+            "time": round(self.time, 3),
+            "tracks": list(self.tracks),
+            "membership": round(self.membership, 3),
+            "why": self.why,
+            **({"reason": self.reason} if self.reason else {}),
+            **({"at_end": True} if self.at_end else {}),
+            **({"utc": iso_time(self.utc)} if self.utc else {}),
+            **({"place": self.place, "sources": list(self.sources)} if self.place else {}),
+        }
+
+
+def iso_time(unix_time: float) -> str:
+    return datetime.fromtimestamp(unix_time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Reading(NamedTuple):
+    """How far one subject belongs to one kind of event, at one frame."""
+
+    kind: str
+    tracks: tuple[int, ...]
+    early: float  # membership of "it has begun"
+    confirmed: float  # membership of "it happened"
+    source: str = ""  # the table or rule that gave the higher of the two
+    blocked_by: str = ""  # any gate that silenced the tables
+
+
+class OpenIncident(NamedTuple):
+    """An incident that has not ended: its latest alert, and where it is."""
+
+    alert: Alert
+    spot: Spot | None
+
+
+@dataclass(slots=True)
+class FrameResult:
+    """What the pipeline made of one frame."""
+
+    observation: Observation
+    readings: list[Reading] = field(default_factory=list)
+    alerts: list[Alert] = field(default_factory=list)
+    is_closing: bool = False  # the input has ended: this repeats the last frame, with the final alerts
+    fused: list[Alert] | None = None  # if its camera shares a place: the place's alerts
+    open_incidents: tuple[OpenIncident, ...] = ()
+    frame: Frame | None = None  # with its privacy masks blanked; None when observations are replayed
+
+    @property
+    def told(self) -> list[Alert]:
+        """The alerts that reach people. `alerts` are this camera's own, which are drawn on its frames."""
+        return self.alerts if self.fused is None else self.fused

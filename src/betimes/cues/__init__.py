@@ -1,1 +1,0 @@
-"""Observations to named measurements. Distances are in body heights, times in seconds."""

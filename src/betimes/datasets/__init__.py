@@ -1,0 +1,1 @@
+"""These modules read labelled clips and observe them."""

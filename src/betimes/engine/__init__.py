@@ -1,0 +1,1 @@
+"""The engine turns cues into evidence, and evidence into incidents. It names no kind of event."""

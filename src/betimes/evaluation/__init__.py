@@ -1,0 +1,1 @@
+"""These modules score models against labels, and compare them with published methods."""

@@ -1,0 +1,1 @@
+"""Features turn observations into named cues, in body heights and seconds."""

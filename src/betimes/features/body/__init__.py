@@ -1,0 +1,1 @@
+"""These cues describe one person."""

@@ -1,0 +1,1 @@
+"""These cues describe what passes between people, or people and objects."""

@@ -1,0 +1,1 @@
+"""These cues describe the view as a whole, its zones and its traffic."""

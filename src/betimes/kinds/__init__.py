@@ -1,0 +1,1 @@
+"""This package says which kinds of event there are, and how each is put together."""

@@ -1,0 +1,3 @@
+"""This package holds what is particular to falls."""
+
+FALL = "fall"

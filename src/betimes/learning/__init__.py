@@ -1,1 +1,0 @@
-"""Labels, fitting and evaluation."""

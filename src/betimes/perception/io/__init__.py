@@ -1,0 +1,1 @@
+"""These modules read track files, and save and load observations."""

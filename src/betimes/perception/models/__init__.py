@@ -1,0 +1,1 @@
+"""Each neural network has one module here, beside the runtime and the weights."""

@@ -1,0 +1,1 @@
+"""These modules find the foreground, the optical flow and changes of view."""

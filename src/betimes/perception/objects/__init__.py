@@ -1,0 +1,1 @@
+"""These modules find furniture, and objects that have been put down."""

@@ -1,0 +1,166 @@
+"""Turn one view's frames into observations, with only the trackers that its behaviours need."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import count
+
+from betimes.core.types import REFRESH_SECONDS, Frame, Need, Observation
+from betimes.perception.models.blazepose import PoseEstimator
+from betimes.perception.models.yolox import ObjectDetector, PoseDetector
+from betimes.perception.motion.sensor import Motion, MotionSensor
+from betimes.perception.objects.static_objects import StaticObjectDetector
+from betimes.perception.preprocess.borders import Borders
+from betimes.perception.preprocess.change_detection import ChangeDetector
+from betimes.perception.preprocess.denoising import Denoiser
+from betimes.perception.preprocess.exposure import Exposure
+from betimes.perception.tracking.people import PeopleTracker
+from betimes.perception.tracking.scheduler import InferenceScheduler
+from betimes.perception.tracking.vehicles import VehicleTracker
+
+# Seconds between glances, and between proper looks at a view that does not change.
+_THUMBNAIL_EVERY, _STILL_LOOK_EVERY, _EMPTY_LOOK_EVERY = 0.06, 0.5, 3.0
+_EMPTY_NEWS_EVERY, _DESERTED_SECONDS = 0.75, 5.0
+_BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
+
+
+class PosePerception:
+    def __init__(
+        self, needs: Collection[Need], detector: ObjectDetector | PoseDetector, pose: PoseEstimator
+    ) -> None:
+        self._needs, self._detector, self._pose = needs, detector, pose
+        self._ids, self._change_detector = count(1), ChangeDetector()
+        self._borders, self._was_black = Borders((0, 0), (0, 0, 0, 0)), True
+        self._thumbnail_at = self._told_at = self._occupied_at = -math.inf
+        self._passed_over: Frame | None = None
+        self._is_asleep = False
+        self._frame_at = self._frame_step = 0.0
+        self._last = Observation(0.0, (0, 0), ())  # with nothing in it that was of one frame alone
+        self._start_view((0, 0))
+
+    def _start_view(self, size: tuple[int, int]) -> None:
+        self._size, self._looked_at, self._passed_over = size, -math.inf, None
+        needs, ids = self._needs, self._ids
+        self._sensor = MotionSensor(for_bodies="person" in needs and "flow" not in needs)
+        self._exposure, self._denoiser = Exposure(), Denoiser()
+        namer = self._detector if isinstance(self._detector, ObjectDetector) else None
+        self._scheduler = InferenceScheduler(follows_limbs="limbs" in needs)
+        self._people = (
+            PeopleTracker(self._detector, self._pose, ids, size, self._scheduler)
+            if "person" in needs
+            else None
+        )
+        self._vehicles = VehicleTracker(namer, ids, size) if namer and "vehicle" in needs else None
+        self._static_objects = StaticObjectDetector(namer, ids) if "object" in needs else None
+
+    @property
+    def is_urgent(self) -> bool:
+        return self._scheduler.is_urgent
+
+    def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
+        time, last = frame.time, self._last
+        self._frame_step += (min(time - self._frame_at, _STILL_LOOK_EVERY) - self._frame_step) / 10
+        self._frame_at = time
+        if time - self._thumbnail_at >= _THUMBNAIL_EVERY or frame.size != last.size:
+            self._thumbnail_at = time
+            is_still = self._change_detector.holds(frame, self._exposure.gain) and frame.size == last.size
+            # One more look after the last change, which finds everything at rest.
+            if not (is_still and self._is_asleep and time - self._looked_at < self._longest_sleep()):
+                self._scheduler.is_hurried, self._scheduler.frame_step = is_hurried, self._frame_step
+                return self._look(frame, is_still)
+            self._passed_over = frame
+        return Observation(
+            time,
+            last.size,
+            last.tracks,
+            view=last.view,
+            objects=last.objects,
+            has_update=self._has_update(time),
+            is_solitary=last.is_solitary,
+        )
+
+    def _longest_sleep(self) -> float:
+        if self._vehicles:  # each is held by points followed from frame to frame
+            return 0.0
+        return (
+            _STILL_LOOK_EVERY
+            if self._static_objects or (self._people and self._people.has_any)
+            else _EMPTY_LOOK_EVERY
+        )
+
+    def _has_update(self, time: float, is_eventful: bool = False) -> bool:
+        if self._last.tracks or self._last.objects:
+            self._occupied_at = time
+        wait = REFRESH_SECONDS if time - self._occupied_at < _DESERTED_SECONDS else _EMPTY_NEWS_EVERY
+        if has_update := is_eventful or time - self._told_at >= wait:
+            self._told_at = time
+        return has_update
+
+    def _look(self, frame: Frame, is_still: bool) -> Observation:
+        is_brief = self._scheduler.allows_brief_look(frame.time) and frame.size == self._last.size
+        is_brief &= not (self._vehicles or self._static_objects or is_still)
+        if not is_brief:
+            self._find_borders(frame)
+        if self._passed_over and not is_still:  # movement is measured from the last glance
+            self._sensor.remember(self._prepared(self._passed_over, True))
+        self._change_detector.keep()
+        self._looked_at, self._is_asleep, self._passed_over = frame.time, is_still, None
+        time, people = frame.time, self._people
+        motion = self._follow(self._prepared(frame, is_brief), is_brief)
+        objects = tuple(
+            t for each in (self._vehicles, self._static_objects) if each for t in each.tracks(time)
+        )
+        tracks = people.tracks(time) if people else ()
+        is_solitary = bool(people) and self._scheduler.is_solitary and "flow" not in self._needs
+        is_eventful = (
+            not is_solitary
+            or motion.is_new_view
+            or any(track.measured for track in tracks + objects)
+            or [track.id for track in tracks] != [track.id for track in self._last.tracks]
+        )
+        detections, furniture = people.detected(time) if people else (None, None)
+        has_update = self._has_update(time, is_eventful or detections is not None)
+        seen = self._borders.restore(
+            Observation(
+                time,
+                self._size,
+                tracks,
+                motion.grid() if has_update or self._scheduler.is_stirring else None,
+                detections,
+                furniture,
+                motion.is_new_view,
+                objects=objects,
+                has_update=has_update,
+                is_solitary=is_solitary,
+            )
+        )
+        self._last = seen.showing([replace(t, measured=False) if t.measured else t for t in seen.everything])
+        return seen
+
+    def _find_borders(self, frame: Frame) -> None:
+        image = frame.image
+        if not self._borders.still_hold(image) or (self._was_black and Borders.of(image) != self._borders):
+            self._borders = Borders.of(image)
+            self._start_view(self._borders.cut(image).shape[1::-1])
+        self._was_black = (
+            self._was_black and frame.time < _FADE_SECONDS and image[::16, ::16].mean() < _BLACK_LEVEL
+        )  # as in a fade-in
+
+    def _prepared(self, frame: Frame, is_brief: bool) -> Frame:
+        inside = Frame(frame.time, self._borders.cut(frame.image))
+        if not is_brief:
+            self._exposure.meter(inside)
+        return self._denoiser(self._exposure(inside), is_brief)
+
+    def _follow(self, frame: Frame, is_brief: bool) -> Motion:
+        everyone, proven = self._people.occupied(frame.time) if self._people and not is_brief else ((), ())
+        self._sensor.is_crowded = self._scheduler.has_walkers
+        motion = self._sensor.update(frame, everyone, proven, is_brief)
+        if self._vehicles:  # first: its detections, at full size, serve for people too
+            self._vehicles.update(frame, motion)
+        if self._people:
+            self._people.update(frame, motion)
+        if self._static_objects:
+            people = self._people.tracks(frame.time) if self._people else ()
+            self._static_objects.update(frame, [person.xyxy for person in people], motion.is_new_view)
+        return motion

@@ -1,0 +1,1 @@
+"""These modules prepare a frame before any network sees it."""

@@ -1,0 +1,1 @@
+"""The thesis's perception follows silhouettes, and needs no neural weights."""

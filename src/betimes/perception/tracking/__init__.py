@@ -1,0 +1,1 @@
+"""These modules follow people and vehicles, and decide when each network runs."""

@@ -1,0 +1,193 @@
+"""`CameraPipeline` takes one camera's frames to their alerts. It never sees the future."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from heapq import nlargest
+from pathlib import Path
+from typing import TypeVar
+
+from betimes.core import boxes, limits
+from betimes.core.types import Alert, Frame, FrameResult, Observation, OpenIncident
+from betimes.engine.event_engine import Clock, CueSource, EventEngine
+from betimes.engine.fusion import INTERRUPTED, CameraGroup
+from betimes.features.scene_state import SceneState
+from betimes.features.stream import Subject
+from betimes.perception.factory import Perception
+from betimes.perception.preprocess.masks import Masks
+from betimes.pipeline.plan import CameraPlan
+
+Item = TypeVar("Item")
+
+
+class CameraPipeline:
+    """The pipeline masks a frame, observes it, and judges the observation.
+
+    `process` does all of that. Its halves serve callers that save observations, or have them already.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        plan: CameraPlan,
+        perception: Perception | None = None,
+        *,
+        clock: Clock | None = None,
+        cues: Mapping[str, CueSource] | None = None,
+        identity: str | None = None,
+        group: CameraGroup | None = None,
+    ) -> None:
+        """Incidents' ids come from `identity`, which is the source's path unless given."""
+        self._source, self._identity = source, identity or Path(source).resolve()
+        self._clock, self._cues, self._perception = clock, cues, perception
+        self._tracker = perception.new_tracker() if perception else None
+        self.view = group.view(source, plan.camera.offset) if group else None
+        self.past_limit: str | None = None  # why the latest frame was only partly analysed
+        self._last: Observation | None = None
+        self._open: tuple[OpenIncident, ...] = ()
+        self._use(plan)
+
+    @property
+    def is_urgent(self) -> bool:
+        """Say whether someone may be falling."""
+        return bool(self._tracker and self._tracker.is_urgent)
+
+    def process(self, frame: Frame) -> FrameResult:
+        """Return what one frame shows, and any alerts that it raises."""
+        return self.judge(*self.observe(frame))
+
+    def observe(self, frame: Frame, is_hurried: bool = False) -> tuple[Observation, Frame]:
+        """Return a frame's observation, and the frame as it may be shown.
+
+        Past a limit it does what it can, with a smaller picture or the nearest people, and sets `past_limit`.
+        """
+        assert self._tracker, "this pipeline was given no perception"
+        if oversize := limits.oversize(*frame.size):
+            frame = Frame(frame.time, frame.image[::4, ::4].copy())
+        frame = self.masks.blank(frame)
+        seen = self._tracker.update(frame, is_hurried)
+        if overcrowded := limits.overcrowded(len(seen.tracks)):
+            nearest = nlargest(limits.PEOPLE, seen.tracks, lambda track: boxes.area(track.xyxy))
+            seen = replace(seen, tracks=tuple(nearest))
+        self.past_limit = oversize or overcrowded
+        return seen, frame
+
+    def judge(self, observation: Observation, frame: Frame | None = None) -> FrameResult:
+        """Return the memberships and alerts of an observation."""
+        self._last = self.masks.sift(observation)
+        endings = self.view.overruled() if self.view else []
+        for ending in endings:
+            self._engine.close(ending.id)
+        result = self._engine.update(self._last)
+        result.alerts[:0] = (replace(each, source=self._source, time=observation.time) for each in endings)
+        result.frame = frame
+        return self._completed(result)
+
+    def finish(self) -> FrameResult | None:
+        """Decide and end every incident, since the input has ended."""
+        if not self._last:
+            return None
+        alerts = self._engine.finish(self._last)
+        return self._completed(FrameResult(self._last, alerts=alerts, is_closing=True))
+
+    def close(self, incident_id: str) -> None:
+        """End an incident with no alert, since a person has dealt with it."""
+        self._engine.close(incident_id)
+        self._open = tuple(each for each in self._open if each.alert.id != incident_id)
+        if self.view:
+            self.view.leave(incident_id)
+
+    def snapshot(self) -> tuple[OpenIncident, ...]:
+        """Return the incidents that were open after the last frame that was judged to its end."""
+        return self._open
+
+    def restore(self, snapshot: Iterable[OpenIncident], time: float, size: tuple[int, int]) -> FrameResult:
+        """Carry on with the confirmed incidents of an earlier pipeline, and end the others."""
+        nobody, endings = Observation(time, size, ()), []
+        for alert, spot in snapshot:
+            if alert.stage == "confirmed" and alert.kind in self._engine.incidents:
+                self._engine.incidents[alert.kind].resume(alert, spot, nobody)
+                if self.view:
+                    self.view.resume(alert)
+            else:
+                endings.append(interrupted(alert, time))
+        return self._completed(FrameResult(nobody, alerts=endings))
+
+    def replan(self, plan: CameraPlan, time: float, size: tuple[int, int]) -> FrameResult:
+        """Take up another plan, and carry on with the open incidents."""
+        if self._perception and plan.needs != self.plan.needs:
+            self._tracker = self._perception.following(plan.needs).new_tracker()
+        self._use(plan)
+        return self.restore(self._open, time, size)
+
+    def _use(self, plan: CameraPlan) -> None:
+        self.plan, self.masks = plan, Masks(plan.camera)
+        rules, scene = [rule for spec in plan.specs for rule in spec.rules], None
+        if rules or plan.camera.zones:
+            times_stays = any(rule.needs.stays for rule in rules)
+            scene = SceneState(plan.camera, plan.needs, plan.motion_baseline, times_stays)
+        self._engine = EventEngine(
+            plan.specs,
+            plan.alerting,
+            scene,
+            self._source,
+            self._incident_id,
+            self._clock,
+            self._cues,
+            self.view,
+        )
+
+    def _completed(self, result: FrameResult) -> FrameResult:
+        """Add the open incidents, and what the camera's group makes of its alerts."""
+        if result.observation.has_update or result.alerts:
+            self._open = self._engine.open_incidents()
+        result.open_incidents = self._open
+        if self.view:
+            seen = [id for each in self._engine.incidents.values() for id in each.in_view(result.observation)]
+            result.fused = self.view.tell(result.observation.time, result.alerts, seen)
+        return result
+
+    def _incident_id(self, kind: str, time: float, subject: Subject) -> str:
+        key = ascii((str(self._identity), kind, round(time, 3), subject))
+        own = hashlib.sha256(key.encode()).hexdigest()[:12]
+        return self.view.join(kind, own, self._engine.is_sudden(kind, subject)) if self.view else own
+
+
+def interrupted(alert: Alert, time: float) -> Alert:
+    """Return the ending of an incident that cannot be followed any further."""
+    reason = "withdrawn" if alert.stage == "early" else "no longer watched"
+    return replace(alert, stage="ended", time=time, reason=reason, why=INTERRUPTED, at_end=False)
+
+
+def replay(
+    source: str,
+    observations: Iterable[Observation],
+    plan: CameraPlan,
+    cues: Mapping[str, CueSource] | None = None,
+    group: CameraGroup | None = None,
+) -> Iterator[FrameResult]:
+    """Judge saved observations, to their end."""
+    pipeline = CameraPipeline(source, plan, cues=cues, group=group)
+    yield from map(pipeline.judge, observations)
+    if closing := pipeline.finish():
+        yield closing
+
+
+def group_of(plans: Iterable[CameraPlan]) -> CameraGroup | None:
+    """Return a group for sources that are run together, if they show one place."""
+    return next((CameraGroup(each.camera.place) for each in plans if each.camera.place), None)
+
+
+def in_step(
+    streams: Mapping[str, Iterator[Item]], plans: Mapping[str, CameraPlan]
+) -> Iterator[tuple[str, Item]]:
+    """Yield the results of several sources, always from the one furthest behind on their place's clock."""
+    reached = {name: plans[name].camera.offset for name in streams}
+    while reached:
+        name = min(reached, key=reached.__getitem__)
+        if (item := next(streams[name], None)) is None:
+            del reached[name]
+            continue
+        if isinstance(item, FrameResult):
+            reached[name] = item.observation.time + plans[name].camera.offset
+        yield name, item

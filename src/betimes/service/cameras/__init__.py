@@ -1,0 +1,1 @@
+"""These modules keep live cameras running."""

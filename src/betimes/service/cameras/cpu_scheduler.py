@@ -1,0 +1,49 @@
+"""Share the cores among cameras. When there are too few, whoever may be falling comes first."""
+
+import heapq
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+_CALM_PATIENCE = 0.2  # seconds for which a calm camera gives way; after that it has its turn
+_LATE_SECONDS, _HURRY_SECONDS = 0.12, 3.0
+
+
+class CpuScheduler:
+    def __init__(self, cores: int) -> None:
+        self._free, self._lock = cores, threading.Lock()
+        self._waiting: list[tuple[float, int, threading.Event]] = []
+        self._numbers = count()
+        self._late_at = -math.inf
+
+    @property
+    def is_overloaded(self) -> bool:
+        return time.monotonic() - self._late_at < _HURRY_SECONDS
+
+    def note_age(self, seconds: float) -> None:
+        """Of a frame, as its analysis begins."""
+        if seconds > _LATE_SECONDS:
+            self._late_at = time.monotonic()
+
+    @contextmanager
+    def take(self, is_urgent: bool) -> Iterator[None]:
+        called = None
+        with self._lock:
+            if self._free:
+                self._free -= 1
+            else:
+                due, called = time.monotonic() + _CALM_PATIENCE * (not is_urgent), threading.Event()
+                heapq.heappush(self._waiting, (due, next(self._numbers), called))
+        if called:
+            called.wait()
+        try:
+            yield
+        finally:
+            with self._lock:
+                if self._waiting:
+                    heapq.heappop(self._waiting)[2].set()
+                else:
+                    self._free += 1

@@ -1,0 +1,1 @@
+"""These modules tell people and other systems of incidents."""

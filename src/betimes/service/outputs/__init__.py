@@ -1,1 +1,0 @@
-"""Each way for a message to leave the machine."""

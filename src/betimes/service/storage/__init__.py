@@ -1,0 +1,1 @@
+"""These modules keep incidents, their files and waiting messages."""

@@ -1,0 +1,145 @@
+"""What the store keeps. Times are Unix time."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from betimes.core.types import Alert, Spot, iso_time
+from betimes.pipeline.plan import CameraPlan
+
+SNAPSHOT, CLIP, TRACKS = ".jpg", ".mp4", ".npz"
+Status = Literal["confirmed", "open", "unanswered", "false-alarm", "held", "withdrawn", "all"]
+MessageType = Literal[
+    "incident.early",
+    "incident.confirmed",
+    "incident.unanswered",
+    "incident.acknowledged",
+    "incident.ended",
+    "trouble.began",
+    "trouble.ended",
+    "test",
+]
+
+
+class Incident(BaseModel):
+    alerts: list[Alert]
+    began_at: float
+    stored_at: float
+    thresholds: tuple[float, float]
+    has_pixels: bool
+    curve: list[tuple[float, float, float]] = []
+    files: dict[str, int] = {}  # bytes, by suffix
+    spots: dict[str, Spot | None] = {}  # by each camera that has confirmed it
+    acknowledged_at: float | None = None
+    is_false_alarm: bool = False
+    is_held: bool = False
+    was_snoozed: bool = False
+    forewarned: list[str] = []  # the outputs that were sent its early alert
+    told: list[str] = []  # and its confirmation
+    is_settled: bool = False  # ended, with nobody left to tell
+
+    @classmethod
+    def begun(cls, alert: Alert, plan: CameraPlan, began_at: float) -> Self:
+        thresholds, has_pixels = plan.thresholds[alert.kind], plan.camera.privacy == "picture"
+        return cls(
+            alerts=[], began_at=began_at, stored_at=time.time(), thresholds=thresholds, has_pixels=has_pixels
+        )
+
+    def note_camera(self, alert: Alert, plan: CameraPlan) -> None:
+        """Its pictures are those of whichever camera of its place confirms it."""
+        if alert.stage == "confirmed":
+            self.has_pixels = plan.camera.privacy == "picture"
+
+    @property
+    def id(self) -> str:
+        return self.alerts[0].id
+
+    @property
+    def source(self) -> str:
+        """The camera whose pictures it keeps."""
+        return (self.confirmation or self.alerts[0]).source
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys([self.source, *self.alerts[-1].sources, *self.spots]))
+
+    @property
+    def followed_by(self) -> list[str]:
+        return list(self.spots) or [self.source]
+
+    @property
+    def kind(self) -> str:
+        return self.alerts[0].kind
+
+    @property
+    def confirmation(self) -> Alert | None:
+        return next((alert for alert in self.alerts if alert.stage == "confirmed"), None)
+
+    @property
+    def is_open(self) -> bool:
+        return self.alerts[-1].stage != "ended"
+
+    @property
+    def is_unanswered(self) -> bool:
+        return self.confirmation is not None and self.acknowledged_at is None
+
+    def has_status(self, status: Status) -> bool:
+        return {
+            "confirmed": self.confirmation is not None,
+            "open": self.is_open and self.confirmation is not None,
+            "unanswered": self.is_unanswered,
+            "false-alarm": self.is_false_alarm,
+            "held": self.is_held,
+            "withdrawn": not self.is_open and self.confirmation is None,
+            "all": True,
+        }[status]
+
+    def as_dict(self) -> dict[str, Any]:
+        """As the API and exports give it."""
+        return {
+            "id": self.id,
+            "source": self.source,
+            **({"place": place, "sources": self.sources} if (place := self.alerts[0].place) else {}),
+            "kind": self.kind,
+            "began": iso_time(self.began_at),
+            "stage": self.alerts[-1].stage,
+            "reason": self.alerts[-1].reason,
+            "why": (self.confirmation or self.alerts[0]).why,
+            "confirmed": self.confirmation is not None,
+            "acknowledged": self.acknowledged_at and iso_time(self.acknowledged_at),
+            "false_alarm": self.is_false_alarm,
+            "held": self.is_held,
+            "has_snapshot": SNAPSHOT in self.files,
+            "has_clip": CLIP in self.files,
+            "told": self.told,
+            "alerts": [alert.as_dict() for alert in self.alerts],
+            "thresholds": self.thresholds,
+            "curve": self.curve,
+        }
+
+
+class Message(BaseModel):
+    id: str  # the same at every attempt
+    type: MessageType
+    made_at: float
+    subject: str  # messages of one subject are sent in order
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Query:
+    status: Status = "confirmed"
+    source: str | None = None
+    kind: str | None = None
+    since: float = float("-inf")
+    before: float = float("inf")
+
+    def matches(self, incident: Incident) -> bool:
+        return (
+            incident.has_status(self.status)
+            and self.source in (None, *incident.sources)
+            and self.kind in (None, incident.kind)
+            and self.since <= incident.began_at < self.before
+        )

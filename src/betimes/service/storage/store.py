@@ -1,0 +1,165 @@
+"""Incidents, their files and the outbox. What the disk will not take stays in memory until it does."""
+
+import shutil
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from heapq import merge
+from itertools import islice
+from pathlib import Path
+
+from betimes.core.errors import BetimesError
+from betimes.service.storage import database
+from betimes.service.storage.records import CLIP, SNAPSHOT, TRACKS, Incident, Message, Query
+
+_LEAST_FREE_BYTES = 20_000_000  # pictures never take the last of a disk
+_PAGE = 200
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder, self._file = folder, folder / database.FILE_NAME
+        if not self._file.exists():
+            self._file.touch(0o600)
+        self._lock = threading.RLock()
+        self._connection, self._empty = database.connect(self._file), database.stand_in()
+        self._unwritten: dict[tuple[str, ...], tuple[str, tuple[object, ...]]] = {}
+        self._unsaved: dict[str, Incident] = {}
+        self._write_error: str | None = None
+
+    @classmethod
+    def existing(cls, folder: Path) -> "Store":
+        if not (folder / database.FILE_NAME).is_file():
+            raise BetimesError(f"{folder}: nothing has been stored here yet")
+        return cls(folder)
+
+    @property
+    def problem(self) -> str | None:
+        if not self._file.exists():
+            return "its folder has gone, so nothing is being stored"
+        if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
+            return "the disk is full, so no clips are being stored"
+        return self._write_error and f"it cannot be written ({self._write_error})"
+
+    def save(self, incident: Incident | None, messages: Iterable[tuple[str, Message]] = ()) -> None:
+        """In one transaction: an incident, and the messages that it owes to outputs of these names."""
+        with self._lock:
+            if incident:
+                self._unsaved[incident.id] = incident.model_copy(deep=True)
+                flags = incident.confirmation is not None, incident.is_settled
+                row = incident.id, incident.began_at, *flags, incident.model_dump_json()
+                self._unwritten["incident", incident.id] = (
+                    "REPLACE INTO incidents VALUES (?, ?, ?, ?, ?)",
+                    row,
+                )
+            for output, message in messages:
+                entry = output, message.id, message.model_dump_json()
+                self._unwritten["outbox", output, message.id] = "REPLACE INTO outbox VALUES (?, ?, ?)", entry
+            self.flush()
+
+    def mark_sent(self, output: str, message: Message) -> None:
+        self._write(
+            ("outbox", output, message.id),
+            "DELETE FROM outbox WHERE output = ? AND id = ?",
+            output,
+            message.id,
+        )
+
+    def set_note(self, name: str, value: str) -> None:
+        self._write(("note", name), "REPLACE INTO notes VALUES (?, ?)", name, value)
+
+    def flush(self) -> None:
+        with self._lock:
+            if not self._unwritten:
+                return
+            try:
+                self._connection = self._connection or database.connect(self._file)
+                if not self._connection:
+                    raise sqlite3.OperationalError("the disk is full")
+                with self._connection:
+                    for statement, values in self._unwritten.values():
+                        self._connection.execute(statement, values)
+            except (sqlite3.Error, BetimesError) as error:
+                self._write_error = str(error)
+            else:
+                self._unwritten, self._unsaved, self._write_error = {}, {}, None
+
+    def reserve_room(self) -> None:
+        with self._lock:
+            if self._connection:
+                database.reserve_room(self._connection)
+
+    def note(self, name: str) -> str | None:
+        return next(iter(self._read("SELECT value FROM notes WHERE name = ?", name)), None)
+
+    def unsent(self, output: str) -> list[Message]:
+        texts = self._read("SELECT message FROM outbox WHERE output = ? ORDER BY rowid", output)
+        return list(map(Message.model_validate_json, texts))
+
+    def get(self, incident_id: str) -> Incident | None:
+        with self._lock:
+            if incident_id in self._unsaved:
+                return self._unsaved[incident_id].model_copy(deep=True)
+            return next(self._incidents("id = ?", incident_id), None)
+
+    def unsettled(self) -> list[Incident]:
+        return list(self._incidents("NOT is_settled ORDER BY began_at"))
+
+    def find(self, query: Query, limit: int | None = None) -> Iterator[Incident]:
+        """Newest first."""
+        unsaved = self._unsaved.copy()
+        saved = (incident for incident in self._newest_first(query) if incident.id not in unsaved)
+        recent = sorted(unsaved.values(), key=lambda incident: -incident.began_at)
+        return islice(filter(query.matches, merge(saved, recent, key=lambda i: -i.began_at)), limit)
+
+    def path(self, incident_id: str, suffix: str) -> Path:
+        return self.folder / "media" / f"{incident_id}{suffix}"
+
+    def write_file(self, incident_id: str, suffix: str, write: Callable[[Path], object]) -> int | None:
+        """Its size, or None if the disk would not take it."""
+        file = self.path(incident_id, suffix)
+        try:
+            if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
+                return None
+            file.parent.mkdir(mode=0o700, exist_ok=True)
+            write(file)
+            return file.stat().st_size
+        except OSError:
+            with suppress(OSError):
+                file.unlink()
+            return None
+
+    def keep_snapshot(self, incident: Incident, jpeg: bytes) -> None:
+        if size := self.write_file(incident.id, SNAPSHOT, lambda file: file.write_bytes(jpeg)):
+            incident.files[SNAPSHOT] = size
+
+    def remove(self, incident_id: str) -> None:
+        for suffix in (SNAPSHOT, CLIP, TRACKS):
+            self.path(incident_id, suffix).unlink(missing_ok=True)
+        self._write(("incident", incident_id), "DELETE FROM incidents WHERE id = ?", incident_id)
+
+    def _newest_first(self, query: Query) -> Iterator[Incident]:
+        """A page at a time, so that no reader keeps an alert from being written."""
+        wanted = "1" if query.status in ("all", "withdrawn", "held") else "is_confirmed"
+        condition = f"{wanted} AND began_at >= ? AND (began_at, id) < (?, ?) ORDER BY began_at DESC, id DESC"
+        last = query.before, ""
+        while page := list(self._incidents(f"{condition} LIMIT {_PAGE}", query.since, *last)):
+            yield from page
+            last = page[-1].began_at, page[-1].id
+
+    def _incidents(self, condition: str, *values: object) -> Iterator[Incident]:
+        return map(
+            Incident.model_validate_json,
+            self._read(f"SELECT record FROM incidents WHERE {condition}", *values),
+        )
+
+    def _read(self, statement: str, *values: object) -> list[str]:
+        with self._lock:
+            return [text for (text,) in (self._connection or self._empty).execute(statement, values)]
+
+    def _write(self, key: tuple[str, ...], statement: str, *values: object) -> None:
+        with self._lock:
+            self._unwritten[key] = statement, values
+            self.flush()

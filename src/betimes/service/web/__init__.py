@@ -1,0 +1,1 @@
+"""These modules serve the console and its API."""

@@ -1,0 +1,112 @@
+"""Serve the console's page, the API, the health check and the metrics."""
+
+import secrets
+import socket
+import threading
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import uvicorn
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from betimes.core.errors import BetimesError
+from betimes.service.watch import Service
+from betimes.service.web import access, api
+from betimes.service.web.metrics import registry_of
+
+_USUAL_PORT = 8765
+_HEADERS = {
+    "content-security-policy": "default-src 'self'; img-src 'self' blob:; media-src blob:; "
+    "frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    "cross-origin-resource-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-store",
+}
+# FastAPI would export to whatever OTEL_* variables name, and its own docs pages load outside scripts.
+_QUIET: dict[str, Any] = {
+    "telemetry": {"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    "openapi_url": None,
+}
+
+
+def new_app(service: Service, token: str) -> FastAPI:
+    app = FastAPI(title="Betimes", version=version("betimes"), **_QUIET)
+    settings, registry, bearer = (
+        service.setup.site.console,
+        registry_of(service),
+        HTTPBearer(auto_error=False),
+    )
+
+    def require_token(given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
+        if not given or not secrets.compare_digest(given.credentials.encode(), token.encode()):
+            raise HTTPException(401, "the token is missing or wrong", {"www-authenticate": "Bearer"})
+
+    @app.middleware("http")
+    async def only_our_pages(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        host = request.headers.get("host", "")
+        if access.is_our_host(host, settings) and access.is_our_origin(
+            request.headers.get("origin"), host, settings
+        ):
+            response = await answer(request)
+        else:
+            response = JSONResponse({"detail": "to use this address, set it as the console's url"}, 403)
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.exception_handler(BetimesError)
+    def refuse(_: Request, error: BetimesError) -> Response:
+        return JSONResponse({"detail": str(error)}, 400)
+
+    @app.get("/healthz", tags=["site"])
+    def health() -> Response:
+        """200 while every camera is being watched and nothing is in trouble, else 503. It needs no token."""
+        is_well = service.is_detecting and not service.troubles
+        return JSONResponse({"ok": is_well}, 200 if is_well else 503)
+
+    guarded = APIRouter(dependencies=[Depends(require_token)])
+    for routes in (api.site_routes, api.camera_routes, api.incident_routes):
+        guarded.include_router(routes(service), prefix="/api")
+
+    @guarded.get("/metrics", tags=["site"], response_class=Response)
+    def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    @guarded.get("/api/openapi.json", include_in_schema=False)
+    def schema() -> dict[str, Any]:
+        return app.openapi()
+
+    app.include_router(guarded)
+    app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
+    return app
+
+
+def serve(service: Service, port: int | None = None) -> str:
+    """Start it in a thread, and return its address."""
+    settings = service.setup.site.console
+    listener = _listen(settings.host, settings.port if port is None else port)
+    app = new_app(service, access.token_of(service.store.folder))
+    config = uvicorn.Config(
+        app, log_config=None, log_level="error", access_log=False, lifespan="off", ws="none"
+    )
+    threading.Thread(target=uvicorn.Server(config).run, args=([listener],), daemon=True).start()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+    service.store.set_note(access.ADDRESS_NOTE, address)
+    return address
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    """With no port asked for, a busy one is no reason to leave a room unwatched."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, _USUAL_PORT if port is None else port), family=family)
+    except OSError as error:
+        if port is None:
+            return _listen(host, 0)
+        raise BetimesError(f"the console cannot listen on {host}, port {port}: {error.strerror}") from None

@@ -1,1 +1,0 @@
-"""A site's cameras, zones, rules and settings."""

@@ -1,0 +1,1 @@
+"""These modules fit models to labelled clips."""

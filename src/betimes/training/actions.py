@@ -1,0 +1,211 @@
+"""The recipe for taught actions: each is fitted against all the others, and against doing nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from betimes.core.types import Bools, Floats, Ints
+from betimes.datasets.labels import Event
+from betimes.datasets.observed import ObservedClip
+from betimes.engine.model import Action, Detector, Inference, Table
+from betimes.features.signal_cues import CUES_PER_SIGNAL
+from betimes.features.stream import CueSet
+from betimes.training import augment
+from betimes.training.columns import fit_columns, place_terms
+from betimes.training.recipe import Example, Followed, TableMaker
+from betimes.training.series import RecordedCues, Series, measure
+from betimes.training.thresholds import centred
+
+_TERMS, _ITERATIONS = 5, 30
+_EVENT_WEIGHT, _STILL_WEIGHT, _MOST_CALM_WEIGHT = 30.0, 0.3, 120.0
+_ROW_SECONDS = 0.07  # nearer rows than this repeat each other
+_MOST_ROWS = 150  # of one person in one event, or between events
+_BEFORE_SECONDS, _AFTER_SECONDS = 0.3, 1.2  # round an event, frames teach nothing of it
+_EARLY_BONUS, _EARLY_SECONDS = 2.0, 0.5
+_NOISE = 0.35  # of each cue's spread: other people differ from these few by about so much
+_KNOCKED_OUT = 0.05
+
+
+class Tuning(NamedTuple):
+    smoothness: float = 1.0  # the penalty on steps between neighbouring terms
+    # A short memory and a high bar: one clear frame then tells, as it does for a classifier of frames.
+    early_tau: float = 0.07
+    early_bar: float = 0.8
+    confirmed_tau: float = 0.35
+    blends: bool = True
+
+
+class Rows(NamedTuple):
+    values: Floats  # (rows, cues)
+    targets: Floats  # (rows, labels): 1 where it is happening, 0 where not, NaN where that is unsure
+    weights: Floats  # (rows,)
+    ages: Floats  # (rows,): seconds since a timed event began, else infinite
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class ActionExample(Example):
+    rows: list[Rows]
+
+
+class ActionRecipe:
+    inference = Inference()
+
+    def __init__(self, cue_set: CueSet, labels: Sequence[str], tuning: Tuning | None = None) -> None:
+        self._tuning = tuning or Tuning()
+        self.cue_set, self.cue_sets, self.labels = cue_set, [cue_set], labels
+
+    def prepare(self, observed: ObservedClip, cues: Mapping[str, RecordedCues]) -> ActionExample:
+        events, everyone = observed.clip.events, cues[self.cue_set.name].series
+        actors = [self._actor(event, everyone) for event in events]
+        followed, rows = [], []
+        for event, actor in zip(events, actors, strict=True):
+            if actor and event.label in self.labels:
+                effort = self._effort(actor) * _during(event, actor.times)
+                followed.append(Followed(event.label, actor.subject, float(actor.times[effort.argmax()])))
+        for series in everyone:
+            # Bystanders may be doing anything, but the other of a pair is doing no other labelled thing.
+            is_partner = self.cue_set.actors == 2 and all(
+                len(series.times) > 0.4 * len(a.times) for a in actors if a
+            )
+            if not events or is_partner or any(series is actor for actor in actors):
+                rows += self._rows(series, events, [series is actor for actor in actors])
+        still = measure(augment.frozen(observed.observations), self.cue_set)[:1]
+        blind = measure(augment.without_joints(augment.glimpse(observed.observations)), self.cue_set)[:1]
+        for series in still + blind * self.cue_set.needs_limbs:
+            count = len(series.times)
+            nothing = np.zeros((count, len(self.labels)))
+            rows.append(Rows(series.values, nothing, np.full(count, _STILL_WEIGHT), np.full(count, np.inf)))
+        return ActionExample(followed, rows)
+
+    def fit(self, examples: Sequence[ActionExample]) -> TableMaker | None:
+        labels, rows = self.gather(examples)
+        if not rows:
+            return None
+        placed = (place_terms(values, rows.weights, _TERMS) for values in rows.values.T)
+        terms = {name: peaks for name, peaks in zip(self.cue_set.names, placed, strict=True) if peaks}
+        if not terms:
+            return None
+        values, targets, weights = _lesson(rows, self.cue_set.reads_joints, self._tuning.blends)
+        used = [at for at, name in enumerate(self.cue_set.names) if name in terms]
+        cues = [self.cue_set.cues[at] for at in used]
+        fitted = fit_columns(
+            cues, terms, values[:, used], targets, weights, self._tuning.smoothness, _ITERATIONS
+        )
+
+        def tables(inference: Inference) -> list[Table]:
+            def detector(column: int, name: str, tau: float) -> Detector:
+                return Detector(threshold=0.5, tau=tau, columns=[fitted.column(column, name, inference)])
+
+            actions = [
+                Action(
+                    label=label,
+                    lasts="while-seen",
+                    early=detector(at, "unlike the other actions", self._tuning.early_tau),
+                    confirmed=detector(len(labels) + at, "typical throughout", self._tuning.confirmed_tau),
+                )
+                for at, label in enumerate(labels)
+            ]
+            table = Table(cues=self.cue_set.name, inference=inference, terms=terms, actions=actions)
+            return [centred(table, self._tuning.early_bar, 0.5)]
+
+        return tables
+
+    def gather(self, examples: Sequence[ActionExample]) -> tuple[list[str], Rows | None]:
+        """The labels that these examples show, and their rows."""
+        shown = {followed.label for example in examples for followed in example.followed}
+        if not shown:
+            return [], None
+        rows = Rows.joined([part for example in examples for part in example.rows])
+        kept = [at for at, label in enumerate(self.labels) if label in shown]
+        return [self.labels[at] for at in kept], rows._replace(targets=rows.targets[:, kept])
+
+    def _effort(self, series: Series) -> Floats:
+        columns = [self.cue_set.names.index(name) for name in self.cue_set.effort]
+        return np.nan_to_num(series.values[:, columns]).max(axis=1) + 1e-3
+
+    def _actor(self, event: Event, everyone: list[Series]) -> Series | None:
+        """Labels name no actor, so it is whoever does most during the event."""
+        present = [series for series in everyone if _during(event, series.times).any()]
+        return max(
+            present, key=lambda s: (self._effort(s) ** 2 * _during(event, s.times)).sum(), default=None
+        )
+
+    def _rows(self, series: Series, events: Sequence[Event], is_actor: Sequence[bool]) -> list[Rows]:
+        times = series.times
+        targets, ages = np.zeros((len(times), len(self.labels))), np.full(len(times), np.inf)
+        for event in events:
+            if event.label in self.labels:
+                targets[
+                    _during(event, times, _BEFORE_SECONDS, _AFTER_SECONDS), self.labels.index(event.label)
+                ] = np.nan
+        calm, shares = np.ones(len(times), bool), []
+        for event, acts in zip(events, is_actor, strict=True):
+            during = _during(event, times)
+            calm &= ~during
+            if acts and event.label in self.labels:
+                targets[during, self.labels.index(event.label)] = 1
+            share = during.astype(float)
+            if during.any() and (self.cue_set.actors != 1 or not event.span):
+                # Two people wait and approach before they act, and so may someone in an untimed clip.
+                effort = self._effort(series)
+                share *= 0.05 + (effort / effort[during].max()) ** 2
+            elif event.span:
+                ages[during] = times[during] - event.span[0]
+            shares.append((share, _EVENT_WEIGHT))
+        # A false alarm comes in the busiest moment of a calm clip, so those teach most.
+        busy = calm * (0.2 + (self._effort(series) / self._effort(series).max()) ** 2)
+        shares.append((busy, min(calm.sum() / 2, _MOST_CALM_WEIGHT)))
+        rows = []
+        for share, total in shares:
+            if len(kept := _thinned(times, share > 0)):
+                weights = total * share[kept] / share[kept].sum()
+                rows.append(Rows(series.values[kept], targets[kept], weights, ages[kept]))
+        return rows
+
+
+def _during(event: Event, times: Floats, before: float = 0.0, after: float = 0.0) -> Bools:
+    start, end = event.span or (-np.inf, np.inf)
+    return (times >= start - before) & (times <= end + after)
+
+
+def _thinned(times: Floats, wanted: Bools) -> Ints:
+    rows = np.flatnonzero(wanted)
+    spacing = np.median(np.diff(times)) if len(times) > 1 else 1.0
+    stride = max(round(_ROW_SECONDS / spacing), -(-len(rows) // _MOST_ROWS), 1)
+    return rows[min(stride, len(rows)) // 2 :: stride]
+
+
+def _lesson(rows: Rows, may_be_hidden: bool, with_blends: bool) -> tuple[Floats, Floats, Floats]:
+    """Values, then the targets and weights of every early column and every confirmed one."""
+    rng = np.random.default_rng(0)
+    values = rows.values + _NOISE * rng.normal(size=rows.values.shape) * np.ma.masked_invalid(
+        rows.values
+    ).std(axis=0).filled(0)
+
+    def some_signals(count: int, share: float) -> Bools:
+        return np.repeat(
+            rng.random((count, values.shape[1] // CUES_PER_SIGNAL)) < share, CUES_PER_SIGNAL, axis=1
+        )
+
+    values[some_signals(len(values), _KNOCKED_OUT * may_be_hidden)] = np.nan
+    targets, sure = np.nan_to_num(rows.targets), ~np.isnan(rows.targets) * rows.weights[:, None]
+    early = sure * (1 + _EARLY_BONUS * np.exp(-rows.ages / _EARLY_SECONDS))[:, None]
+    early *= sure.sum() / early.sum()
+
+    # Half of one action and half of another is neither: this is what keeps it quiet on one never taught.
+    a, b = rng.integers(len(values), size=(2, len(values) // 2 * with_blends))
+    unlike = (targets[a] != targets[b]).any(axis=1)
+    a, b = a[unlike], b[unlike]
+    blends = np.where(some_signals(len(a), 0.5), values[a], values[b])
+    nothing = np.zeros((len(a), targets.shape[1]))
+    return (
+        np.vstack([values, blends]),
+        np.block([[targets, targets], [nothing, nothing]]),
+        np.block([[early, sure], [nothing, np.minimum(sure[a], sure[b])]]),
+    )

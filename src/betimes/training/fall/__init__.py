@@ -1,0 +1,1 @@
+"""These modules fit the fall model, and correct it for one site."""

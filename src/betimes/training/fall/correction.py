@@ -1,0 +1,150 @@
+"""Change a fall model as little as will silence some false alarms, while known falls stay confirmed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import Bounds, minimize
+from scipy.special import logit
+
+from betimes import fuzzy
+from betimes.core.types import Floats
+from betimes.engine.model import Column, Model, Table
+from betimes.engine.scorer import Scorer
+from betimes.features.body.descent import DESCENT
+from betimes.training.columns import FittedColumns, shape_of
+from betimes.training.series import Series
+
+# In log-odds: how far under its threshold a false alarm is put, and how much of its lead a fall keeps.
+_QUIET_MARGIN, _KEPT_LEAD = 0.7, 2.5
+_ALARM_COST, _FALL_COST = 20.0, 400.0
+
+
+class FalseAlarm(NamedTuple):
+    series: Series
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Correction:
+    model: Model
+    alarms: int  # that the old model raises
+    silenced: int
+    falls: int  # that the old model confirms
+    lost: int
+
+
+def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Series]) -> Correction:
+    (table,) = model.tables
+    (action,) = table.actions
+    old, threshold = Scorer(table), action.confirmed.threshold
+    falls = [fall for fall in falls if _peak(fall, old) >= threshold]
+    loud = [alarm for alarm in alarms if _peak(alarm.series, old) >= alarm.threshold]
+    if not loud:
+        return Correction(model, 0, 0, len(falls), 0)
+    lines = [_Line.of(column, table) for column in action.confirmed.columns]
+    fall_rows = [_remembered_rows(fall, table) for fall in falls]
+    clearest: list[list[Floats]] = [[] for _ in lines]
+    for rows in fall_rows:
+        odds = np.column_stack([line(rows) for line in lines])
+        frame, column = np.unravel_index(odds.argmax(), odds.shape)
+        clearest[column].append(rows[frame])
+    # Those already quiet take part too, so that this lesson does not undo an earlier one.
+    alarm_rows = np.concatenate([_remembered_rows(alarm.series, table) for alarm in alarms])
+    ceiling = float(logit(min(alarm.threshold for alarm in alarms))) - _QUIET_MARGIN
+    sample = np.concatenate([*fall_rows, alarm_rows])
+    columns = [
+        _as_column(_moved(line, table, alarm_rows, ceiling, kept), column, table, sample)
+        if line(alarm_rows).max() > ceiling
+        else column
+        for line, column, kept in zip(lines, action.confirmed.columns, clearest, strict=True)
+    ]
+    action = action.model_copy(update={"confirmed": action.confirmed.model_copy(update={"columns": columns})})
+    new = Scorer(table := table.model_copy(update={"actions": [action]}))
+    return Correction(
+        model.model_copy(
+            update={"tables": [table], "trained_on": f"{model.trained_on}; {len(loud)} false alarms"}
+        ),
+        len(loud),
+        sum(_peak(alarm.series, new) < alarm.threshold for alarm in loud),
+        len(falls),
+        sum(_peak(fall, new) < threshold for fall in falls),
+    )
+
+
+class _Line(NamedTuple):
+    """Under Reichenbach's implication, a column's log-odds are linear in the degrees of the terms."""
+
+    coefficients: Floats
+    offset: float
+
+    @classmethod
+    def of(cls, column: Column, table: Table) -> "_Line":
+        rows = [(column.rows.get(name), len(peaks) + 1) for name, peaks in table.terms.items()]
+        total = sum(row.weight * count for row, count in rows if row)
+        shortfalls = [
+            (np.array(row.s) - 1) * row.weight / total if row else np.zeros(count) for row, count in rows
+        ]
+        gain = column.gain or 1.0
+        return cls(gain * np.concatenate(shortfalls), gain * (1 - column.midpoint))
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows @ self.coefficients + self.offset
+
+
+def _peak(series: Series, scorer: Scorer) -> float:
+    return float(series.memberships(scorer)[:, 1].max())
+
+
+def _remembered_rows(series: Series, table: Table) -> Floats:
+    """The rows of R as the space-time implication has smoothed them."""
+    partitions, positions = table.partitions, [DESCENT.names.index(name) for name in table.terms]
+    memory = fuzzy.SpaceTime(lambda r, _: r, table.actions[0].confirmed.tau, partitions.is_unknown)
+    steps = np.diff(series.times, prepend=series.times[0])
+    return np.array(
+        [memory(r, r, step) for r, step in zip(partitions(series.values[:, positions]), steps, strict=True)]
+    )
+
+
+def _moved(line: _Line, table: Table, alarms: Floats, ceiling: float, falls: list[Floats]) -> _Line:
+    """Each cue keeps its direction, so that the reasons given for an alert stay true."""
+    cues = [DESCENT.cues[DESCENT.names.index(name)] for name in table.terms]
+    shapes = [shape_of(cue, len(table.terms[cue.name]), 0.0) for cue in cues]
+    basis, floors = (
+        block_diag(*(shape[0] for shape in shapes)),
+        np.concatenate([shape[2] for shape in shapes]),
+    )
+    unknown = line.coefficients[table.partitions.is_unknown][table.partitions.cue_of_term]
+    present = np.linalg.lstsq(basis, line.coefficients - unknown)[0]
+    rows = np.vstack([alarms, *falls])
+    is_fall = np.arange(len(rows)) >= len(alarms)
+    odds, signs = line(rows), np.where(is_fall, -1.0, 1.0)
+    limits = np.where(is_fall, np.minimum(odds, _KEPT_LEAD), ceiling)
+    costs = np.where(is_fall, _FALL_COST, _ALARM_COST)
+    design = np.column_stack([np.ones(len(rows)), rows @ basis])
+
+    def loss(change: Floats) -> tuple[float, Floats]:
+        over = np.maximum(signs * (odds + design @ change - limits), 0)
+        return (change @ change + costs @ over**2) / 2, change + (costs * over * signs) @ design
+
+    bounds = Bounds(np.r_[-np.inf, np.minimum(floors - present, 0)], np.inf)
+    change = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds).x
+    return _Line(line.coefficients + basis @ change[1:], line.offset + change[0])
+
+
+def _as_column(line: _Line, old: Column, table: Table, sample: Floats) -> Column:
+    fitted = FittedColumns(
+        table.terms,
+        line.coefficients[:, None],
+        np.array([line.offset]),
+        sample.mean(axis=0)[:, None],
+        sample[::5],
+    )
+    new = fitted.column(0, old.name, table.inference, old.needs_start)
+    rows = {
+        name: row.model_copy(update={"usual": old.rows[name].usual}) if name in old.rows else row
+        for name, row in new.rows.items()
+    }
+    return new.model_copy(update={"rows": rows})

@@ -1,0 +1,196 @@
+"""Choose the recipes for some labelled clips, and fit a model to them or to any part of them."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, get_args
+
+from betimes import fuzzy
+from betimes.config.fields import plain_name
+from betimes.config.loading import unknown
+from betimes.core.errors import BetimesError
+from betimes.core.types import PEOPLE, Need, PerceptionName
+from betimes.datasets.labels import NOTHING, Clip, labels_of
+from betimes.datasets.observed import ObservedClip
+from betimes.engine.model import Model
+from betimes.features.body.silhouette import SILHOUETTE
+from betimes.features.body.skeleton import SKELETON
+from betimes.features.interaction.pair import PAIR
+from betimes.features.stream import nearest_other
+from betimes.kinds.fall import FALL
+from betimes.kinds.shipped import ASSAULT, UNUSUAL
+from betimes.training.actions import ActionRecipe
+from betimes.training.assault import AssaultRecipe
+from betimes.training.fall.recipe import FallRecipe
+from betimes.training.recipe import Followed, Recipe
+from betimes.training.series import RecordedCues
+from betimes.training.thesis import ThesisRecipe
+from betimes.training.usual import learn_usual, ordinary_part
+
+_LEAST_OTHER_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Method:
+    """How to learn. What is None is left to the recipe."""
+
+    perception: PerceptionName = "pose"
+    preset: str = "default"
+    actors: int | None = None
+    implication: str | None = None
+    structure: str | None = None
+    only: Sequence[str] = ()  # the labels to learn; the others are footage of something else
+
+    def labels_in(self, clips: Sequence[Clip]) -> list[str]:
+        labels = labels_of(clips)
+        for label in set(self.only).difference(labels):
+            raise BetimesError(unknown("label", label, labels))
+        return list(self.only) or labels
+
+    def needs_for(self, clips: Sequence[Clip]) -> frozenset[Need]:
+        """As the model will ask of perception when it runs."""
+        labels = set(self.labels_in(clips))
+        needs = set(PEOPLE) if labels != {UNUSUAL} else set()
+        if labels - {FALL, ASSAULT, UNUSUAL}:
+            needs.add("limbs")
+        if needs and UNUSUAL in labels:
+            needs.add("flow")
+        return frozenset(needs)
+
+    @classmethod
+    def chosen(
+        cls,
+        perception: str | None = None,
+        preset: str | None = None,
+        actors: int | None = None,
+        implication: str | None = None,
+        structure: str | None = None,
+        only: Sequence[str] = (),
+    ) -> "Method":
+        """From what a user typed."""
+        preset = _one_of("preset", preset, ("default", "thesis")) or "default"
+        seen_by = _one_of("perception", perception, get_args(PerceptionName))
+        return cls(
+            seen_by or ("silhouette" if preset == "thesis" else "pose"),
+            preset,
+            actors,
+            _one_of("implication", implication, fuzzy.IMPLICATIONS),
+            _one_of("structure", structure, fuzzy.STRUCTURES),
+            [label for label in map(plain_name, only) if label],
+        )
+
+    def __post_init__(self) -> None:
+        if self.perception == "pose" and self.preset == "thesis":
+            raise BetimesError("the thesis preset works on silhouettes, not with --perception pose")
+        if self.perception == "silhouette" and self.actors == 2:
+            raise BetimesError("what a pair does needs their skeletons: use --perception pose")
+
+
+def _one_of(what: str, typed: str | None, names: Collection[str]) -> Any:
+    name = typed and "-".join(typed.lower().replace("_", " ").split())
+    if name and name not in names:
+        raise BetimesError(f"unknown {what} {typed!r}; choose from {', '.join(names)}")
+    return name
+
+
+def require_something_to_learn(clips: Sequence[Clip], seconds: Sequence[float] | None = None) -> None:
+    """Without `seconds`, the clips' lengths, only what the labels alone show is checked."""
+    labels = labels_of(clips)
+    if not labels:
+        raise BetimesError(f"every clip is labelled {NOTHING!r}, so there is nothing to learn")
+    if len(labels) > 1 or not all(clip.events for clip in clips):
+        return
+    spans = [[event.span for event in clip.events if event.span] for clip in clips]
+    lengths = seconds or [float("inf")] * len(clips)
+    unlabelled = [
+        length - sum(end - start for start, end in timed)
+        for length, timed in zip(lengths, spans, strict=True)
+        if timed
+    ]
+    if sum(other for other in unlabelled if other > 0.5) < _LEAST_OTHER_SECONDS:
+        raise BetimesError(
+            f"all the footage is {labels[0]!r}, so the model would call everything that. Add clips of "
+            f"ordinary activity labelled {NOTHING!r}, or a second label, or times within longer clips"
+        )
+
+
+class Trainer:
+    """Cues are measured once, however many folds are fitted."""
+
+    def __init__(
+        self, clips: Sequence[ObservedClip], method: Method, on_clip: Callable[[], None] = lambda: None
+    ) -> None:
+        require_something_to_learn(
+            [observed.clip for observed in clips], [observed.seconds for observed in clips]
+        )
+        self.clips, self._method = clips, method
+        self._labels = method.labels_in([observed.clip for observed in clips])
+        self._recipes = _recipes(clips, method, [label for label in self._labels if label != UNUSUAL])
+        self.cues: list[dict[str, RecordedCues]] = []
+        self._examples = []
+        for clip in clips:
+            cue_sets = [cue_set for recipe in self._recipes for cue_set in recipe.cue_sets]
+            self.cues.append({cue_set.name: RecordedCues(clip.observations, cue_set) for cue_set in cue_sets})
+            self._examples.append([recipe.prepare(clip, self.cues[-1]) for recipe in self._recipes])
+            on_clip()
+
+    def followed(self, clip: int) -> list[Followed]:
+        return [followed for example in self._examples[clip] for followed in example.followed]
+
+    def fit(self, leave_out: Sequence[int] = ()) -> Model | None:
+        """None if nobody was seen doing anything that is labelled."""
+        return self.fit_for_any_inference(leave_out)(self._method.implication, self._method.structure)
+
+    def fit_for_any_inference(
+        self, leave_out: Sequence[int]
+    ) -> Callable[[str | None, str | None], Model | None]:
+        chosen = [at for at in range(len(self.clips)) if at not in leave_out]
+        makers = [
+            (recipe.inference, recipe.fit([self._examples[at][number] for at in chosen]))
+            for number, recipe in enumerate(self._recipes)
+        ]
+        groups = ", ".join(sorted({self.clips[at].clip.group for at in chosen} - {""}))
+        trained_on = f"{len(chosen)} clips" + (f" of {groups}" if groups else "")
+        if any(isinstance(recipe, FallRecipe) for recipe in self._recipes):
+            trained_on += ", and simulated bodies"
+        usual = (
+            learn_usual(ordinary_part(self.clips[at]) for at in chosen) if UNUSUAL in self._labels else None
+        )
+
+        def model(implication: str | None, structure: str | None) -> Model | None:
+            tables = [
+                table
+                for default, make in makers
+                if make
+                for table in make(default.changed(implication, structure))
+            ]
+            return (
+                Model(perception=self._method.perception, trained_on=trained_on, tables=tables, usual=usual)
+                if tables or usual
+                else None
+            )
+
+        return model
+
+
+def _recipes(clips: Sequence[ObservedClip], method: Method, labels: list[str]) -> list[Recipe]:
+    if not labels:
+        return []
+    if method.preset == "thesis":
+        return [ThesisRecipe(labels)]
+    if method.perception == "silhouette":
+        return [ActionRecipe(SILHOUETTE, labels)]
+    recipes: list[Recipe] = [FallRecipe()] * (FALL in labels)
+    recipes += [AssaultRecipe()] * (ASSAULT in labels)
+    if others := [label for label in labels if label not in (FALL, ASSAULT)]:
+        showing = [
+            observed for observed in clips if any(event.label in others for event in observed.clip.events)
+        ]
+        actors = method.actors or (2 if fmean(map(_shows_a_pair, showing)) >= 0.5 else 1)
+        recipes.append(ActionRecipe(PAIR if actors == 2 else SKELETON, others))
+    return recipes
+
+
+def _shows_a_pair(observed: ObservedClip) -> bool:
+    frames = [seen for seen in observed.observations[::5] if seen.tracks]
+    return 2 * sum(any(nearest_other(track, seen) for track in seen.tracks) for seen in frames) > len(frames)
