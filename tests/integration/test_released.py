@@ -16,7 +16,7 @@ import betimes
 from betimes.perception.io.observations import load_observations
 from tests.support.rig import SECRET, Scene, images_of, until
 
-RELEASE = Path(__file__).parent / "fixtures/release-0.1.0"
+RELEASE = Path(__file__).parents[1] / "fixtures/release-0.1.0"
 MEDIA = RELEASE / "store/media"
 
 
