@@ -48,10 +48,10 @@ def scan(
     recording = Recording(start, fps, size)
     names = find_sources(fspath(path), recording)
     perception, failures = planner.perception_for(names), []
-    for _, _, news in scan_in_threads(planner.together(names), perception, recording, threads):
-        if isinstance(news, InputError):
-            failures.append(str(news))
-        elif news:
-            yield news
+    for _, _, outcome in scan_in_threads(planner.together(names), perception, recording, threads):
+        if isinstance(outcome, InputError):
+            failures.append(str(outcome))
+        elif outcome:
+            yield outcome
     if failures:
         raise InputError(*failures)

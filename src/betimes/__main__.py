@@ -1,3 +1,5 @@
+"""This lets `python -m betimes` run the command."""
+
 from betimes.cli import main
 
 if __name__ == "__main__":

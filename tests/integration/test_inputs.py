@@ -22,6 +22,7 @@ from betimes.perception.factory import Perception
 from betimes.perception.io.mot import TrackFile
 from betimes.pipeline.scanning import Recording, find_sources
 from betimes.service.cameras.live_camera import LiveCamera
+from betimes.service.cameras.messages import Stop
 from betimes.video.feed import Feed
 from betimes.video.finding import find_videos
 from betimes.video.reader import open_video
@@ -209,9 +210,9 @@ def test_a_live_camera_past_a_limit_is_degraded_and_keeps_running(monkeypatch):
     camera = LiveCamera(FALL_ONLY, Perception.find(), Feed(Large()), Site(), lambda news: None)
     camera.start([])
     until(lambda: sum(camera.status.ages.values()) > 5)
-    assert camera.problem.startswith("degraded: frames of 240 x 64") and not camera.faults
-    camera.stop()
-    camera.wait(10)
+    assert camera.status.problem.startswith("degraded: frames of 240 x 64") and not camera.status.faults
+    camera.send(Stop())
+    until(lambda: not camera.status.is_running)
 
 
 def test_names_like_html_or_paths_stay_text_in_reports_and_file_names(cli, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from betimes.cli import app
+from betimes.cli import new_app
 from betimes.config.loading import parse_site
 from betimes.perception.factory import Perception
 from betimes.synthetic.figure import Move
@@ -38,7 +38,7 @@ def commands(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
 def test_every_command_is_one_that_exists(page):
-    group = typer.main.get_command(app)
+    group = typer.main.get_command(new_app())
     for line in commands(page):
         name, *arguments = shlex.split(line.partition(" > ")[0], comments=True)[1:]
         assert group.commands[name].make_context(name, arguments).params, line

@@ -4,7 +4,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from betimes.core.errors import BetimesError
-from betimes.service.desk import trial_message
+from betimes.service.notifications.router import trial_message
 from betimes.service.setup import ServiceSetup
 from tests.support.rig import SECRET, free_port
 

@@ -1,10 +1,13 @@
-"""`betimes check`."""
+"""List every mistake in a settings file, and draw its zones."""
 
 from pathlib import Path
+from typing import Annotated
 
 import cv2
 import numpy as np
+import typer
 
+from betimes.cli import options
 from betimes.cli.terminal import complain, say
 from betimes.config.address import is_address
 from betimes.config.settings import Camera
@@ -22,36 +25,40 @@ from betimes.video.reader import open_video
 _BLANK = np.full((360, 640, 3), 90, np.uint8)
 
 
-def run_check(
-    config: Path, model: Path | None, camera_name: str | None, footage: Path | None, out: Path
-) -> int:
-    planner, failed = Planner(config, model, camera=camera_name), False
-    for number, camera in enumerate(planner.cameras or [Camera()], 1):
-        say(f"{camera.name}: watches for {', '.join(planner.plan_for(camera).kinds)}")
+def command(
+    config: Annotated[Path, typer.Argument(help="A site's settings, in TOML.")],
+    model: options.ModelFile = None,
+    camera: options.CameraName = None,
+    frame: Annotated[
+        Path | None, typer.Option(help="A video or picture to draw on, in place of the source.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="Where the pictures go.")] = Path("betimes-check"),
+) -> None:
+    planner, failed = Planner(config, model, camera=camera), False
+    for number, each in enumerate(planner.cameras or [Camera()], 1):
+        say(f"{each.name}: watches for {', '.join(planner.plan_for(each).kinds)}")
         try:
-            Trust.of(planner.folder, camera.ca_file, camera.verify)
+            Trust.of(planner.folder, each.ca_file, each.verify)
         except BetimesError as error:
-            raise BetimesError(f"camera {camera.name!r}: {error}") from None
-        if not camera.zones and not camera.lines:
+            raise BetimesError(f"camera {each.name!r}: {error}") from None
+        if not each.zones and not each.lines:
             continue
         try:
-            image = _first_frame(
-                footage or _own_footage(planner.folder, camera), must_exist=footage is not None
-            )
+            image = _first_frame(frame or _own_footage(planner.folder, each), must_exist=frame is not None)
         except InputError as error:
             complain(error)
             image, failed = None, True
-        frame = Masks(camera).blank(Frame(0.0, _BLANK if image is None else image))
-        drawn = Annotator(camera).draw(
-            frame, FrameResult(Observation(0.0, (frame.image.shape[1], len(frame.image)), ()))
+        shown = Masks(each).blank(Frame(0.0, _BLANK if image is None else image))
+        drawn = Annotator(each).draw(
+            shown, FrameResult(Observation(0.0, (shown.image.shape[1], len(shown.image)), ()))
         )
         out.mkdir(parents=True, exist_ok=True)
-        (picture := out / f"{number}-{safe_name(camera.name)}.png").write_bytes(
+        (picture := out / f"{number}-{safe_name(each.name)}.png").write_bytes(
             cv2.imencode(".png", drawn)[1].tobytes()
         )
         say(f"  zones drawn{' on grey (give --frame for footage)' if image is None else ''}: {picture}")
     say(f"{config}: no mistakes.")
-    return int(failed)
+    raise typer.Exit(int(failed))
 
 
 def _own_footage(folder: Path, camera: Camera) -> Path:

@@ -1,16 +1,20 @@
-"""`betimes compare`."""
+"""Cross-validate this method beside the published ones."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from betimes.cli import options
 from betimes.cli.clips import folded, gathered
 from betimes.cli.scores import describe_folds
 from betimes.cli.terminal import notice, say, say_json, show_table
 from betimes.config.fields import plain_name
 from betimes.config.loading import unknown
 from betimes.core.errors import BetimesError
-from betimes.datasets.labels import Clip
+from betimes.datasets.labels import Clip, load_all
 from betimes.kinds.shipped import UNUSUAL
 from betimes.perception.factory import Perception
 from betimes.perception.io.mot import is_track_file
@@ -18,7 +22,24 @@ from betimes.report.comparison import LEGEND, left_out, table_of, write_comparis
 from betimes.training.trainer import Method
 
 
-def run_compare(
+def command(
+    labels: options.LabelSets,
+    perception: options.PerceptionOption = None,
+    actors: options.Actors = None,
+    relabel: options.Relabel = None,
+    methods: Annotated[str, typer.Option(metavar="NAME,...", help="Only these.", show_default="all")] = "",
+    folds: options.FoldCount = None,
+    as_json: options.Json = False,
+    out: Annotated[Path, typer.Option(help="A folder for the page with the curves.")] = Path(
+        "betimes-compare"
+    ),
+    fresh: options.Fresh = False,
+) -> None:
+    clips, method = load_all(labels, relabel or ()), Method.chosen(perception, actors=actors)
+    raise typer.Exit(_compare(clips, method, methods.split(","), folds, as_json, out, fresh))
+
+
+def _compare(
     clips: Sequence[Clip],
     method: Method,
     asked: Sequence[str],

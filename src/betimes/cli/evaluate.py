@@ -1,17 +1,19 @@
-"""`betimes evaluate` and `betimes operators`."""
+"""Measure what is found, how early, and the false alarms."""
 
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
+from typing import Annotated
 
-from betimes import fuzzy
+import typer
+
+from betimes.cli import options
 from betimes.cli.clips import folded, gathered, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
-from betimes.cli.terminal import notice, say, say_json, show_table
-from betimes.datasets.labels import Clip, labels_of
-from betimes.evaluation.classification_metrics import naming_summary
+from betimes.cli.terminal import notice, say, say_json
+from betimes.core.errors import BetimesError
+from betimes.datasets.labels import Clip, labels_of, load_all
 from betimes.evaluation.page import write_evaluation
-from betimes.evaluation.replay import cross_validate, run_held_out, run_together
+from betimes.evaluation.replay import cross_validate, run_together
 from betimes.evaluation.scoring import Outcome
 from betimes.evaluation.summary import summarise
 from betimes.perception.factory import Perception
@@ -19,7 +21,43 @@ from betimes.pipeline.planner import Planner
 from betimes.training.trainer import Method
 
 
-def run_evaluate(
+def command(
+    labels: options.LabelSets,
+    model: options.ModelFile = None,
+    cross_validate: options.CrossValidate = False,
+    detect: Annotated[
+        str, typer.Option(metavar="KIND,...", help="What to score.", show_default="the labels")
+    ] = "",
+    relabel: options.Relabel = None,
+    config: options.Config = None,
+    camera: options.CameraName = None,
+    fps: options.Fps = None,
+    perception: options.PerceptionOption = None,
+    actors: options.Actors = None,
+    preset: options.Preset = None,
+    implication: options.Implication = None,
+    structure: options.Structure = None,
+    as_json: options.Json = False,
+    out: Annotated[Path | None, typer.Option(help="A folder for a report with curves.")] = None,
+    fresh: options.Fresh = False,
+    no_detector: options.NoDetector = False,
+) -> None:
+    options.require_one_source_of_model(model, cross_validate)
+    fitting = perception, preset, actors, implication, structure
+    if any(fitting) and not cross_validate:
+        raise BetimesError("a model records how it was fitted; to choose that here, add --cross-validate")
+    if cross_validate and (config or fps):
+        raise BetimesError("--cross-validate fits models to videos, and takes neither --config nor --fps")
+    clips = load_all(labels, relabel or ())
+    if cross_validate:
+        method = Method.chosen(*fitting, detect.split(","))
+        raise typer.Exit(_cross_validation(clips, method, as_json, out, fresh, not no_detector))
+    planner = Planner(config, model, detect.split(","), camera, not no_detector)
+    planner.prefer(labels_of(clips))
+    raise typer.Exit(_evaluate(clips, planner, fps, as_json, out, fresh))
+
+
+def _evaluate(
     clips: Sequence[Clip], planner: Planner, rate: float | None, as_json: bool, out: Path | None, fresh: bool
 ) -> int:
     plans = {clip.path: planner.plan(str(clip.path)) for clip in clips}
@@ -35,7 +73,7 @@ def run_evaluate(
     return int(len(observed) < len(clips))
 
 
-def run_cross_validation(
+def _cross_validation(
     clips: Sequence[Clip], method: Method, as_json: bool, out: Path | None, fresh: bool, use_detector: bool
 ) -> int:
     trainer, folds = folded(
@@ -56,41 +94,3 @@ def _tell(
         show_scores(summary, by_name=True)
     if out:
         (notice if as_json else say)(f"Report: {write_evaluation(out, summary, outcomes)}")
-
-
-def run_operators(
-    clips: Sequence[Clip], method: Method, most_folds: int | None, as_json: bool, fresh: bool
-) -> int:
-    perception = Perception.find(method.perception, needs=method.needs_for(clips))
-    trainer, folds = folded(clips, method, perception, fresh, most_folds)
-    fits = gathered("Fitting", len(folds.held_out), map(trainer.fit_for_any_inference, folds.held_out))
-
-    def cell(implication: str, structure: str) -> dict:
-        outcomes = [
-            outcome
-            for held_out, fit in zip(folds.held_out, fits, strict=True)
-            for outcome in run_held_out(trainer, held_out, fit(implication, structure))
-        ]
-        naming = naming_summary(outcomes, labels_of(clips))
-        figures = {name: naming[name] for name in ("first_alert_accuracy", "mean_nttod")}
-        best = naming["by_share_observed"][-1]["accuracy"]
-        return {"implication": implication, "structure": structure, **figures, "accuracy_at_end": best}
-
-    pairs = list(product(fuzzy.IMPLICATIONS, fuzzy.STRUCTURES))
-    cells = gathered("Scoring", len(pairs), (cell(*pair) for pair in pairs))
-    if as_json:
-        for each in cells:
-            say_json(each)
-    else:
-        say(f"{len(trainer.clips)} clips; {describe_folds(folds)}.")
-        say("Each cell: first alert right / its mean NTtoD / highest membership right by the end.")
-        rows = [
-            [name, *(_cell_text(c) for c in cells if c["implication"] == name)] for name in fuzzy.IMPLICATIONS
-        ]
-        show_table(["Implication", *fuzzy.STRUCTURES], rows)
-    return int(len(trainer.clips) < len(clips))
-
-
-def _cell_text(cell: dict) -> str:
-    nttod = "-" if cell["mean_nttod"] is None else f"{cell['mean_nttod']:.2f}"
-    return f"{cell['first_alert_accuracy'] or 0:.0%} / {nttod} / {cell['accuracy_at_end'] or 0:.0%}"

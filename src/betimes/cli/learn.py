@@ -1,7 +1,11 @@
-"""`betimes learn`."""
+"""Learn from the falls that were marked as false alarms."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
+import typer
+
+from betimes.cli import options
 from betimes.cli.terminal import complain, notice, say
 from betimes.core.errors import BetimesError
 from betimes.features.body.descent import DESCENT
@@ -16,7 +20,17 @@ from betimes.training.fall.references import shipped_references
 from betimes.training.series import Series, measure
 
 
-def run_learn(setup: ServiceSetup) -> int:
+def command(
+    target: options.Stored,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to before the last lesson.")] = False,
+    model: options.ModelFile = None,
+    store: options.StoreFolder = None,
+) -> None:
+    setup = ServiceSetup(target, store, model)
+    raise typer.Exit(_undo(setup) if undo else _learn(setup))
+
+
+def _learn(setup: ServiceSetup) -> int:
     if setup.model and FALL in setup.model.labels:
         raise BetimesError("this corrects the shipped fall model; for your own, add the clips to its labels")
     store = Store.existing(setup.store_folder)
@@ -45,7 +59,7 @@ def run_learn(setup: ServiceSetup) -> int:
     return 0
 
 
-def run_undo(setup: ServiceSetup) -> int:
+def _undo(setup: ServiceSetup) -> int:
     setup.site_models.undo()
     say(f"Undone. Falls are judged with {setup.site_models.newest() or 'the shipped model'}.")
     return 0

@@ -1,9 +1,11 @@
-"""Arguments and options that several commands share."""
+"""Several commands share these arguments and options."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from betimes.core.errors import BetimesError
 
 Labels = Annotated[Path, typer.Argument(help="A CSV of image,label,group, or a folder of LABEL/picture.jpg.")]
 LabelSets = Annotated[
@@ -56,3 +58,19 @@ StoreFolder = Annotated[Path | None, typer.Option("--store", help="The folder of
 FoldCount = Annotated[
     int | None, typer.Option("--folds", min=2, help="Deal the groups into this many folds.")
 ]
+Target = Annotated[
+    str,
+    typer.Argument(
+        metavar="SOURCE_OR_CONFIG", help="A settings file, a camera's address, a webcam's number or a video."
+    ),
+]
+Stored = Annotated[
+    str, typer.Argument(metavar="SOURCE_OR_CONFIG", help="What `watch` was given, or a store's folder.")
+]
+Port = Annotated[int | None, typer.Option(min=0, max=65_535, help="The console's port.", show_default="8765")]
+
+
+def require_one_source_of_model(model: Path | None, cross_validate: bool) -> None:
+    """Refuse a call that both names a model and asks for one to be fitted."""
+    if model and cross_validate:
+        raise BetimesError("give --model or --cross-validate, not both")

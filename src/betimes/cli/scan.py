@@ -1,11 +1,15 @@
-"""`betimes scan` and `betimes demo`."""
+"""Find events in recordings."""
 
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from betimes.cli import options
 from betimes.cli.terminal import (
     STAGE_STYLES,
     ProgressBar,
@@ -22,13 +26,34 @@ from betimes.pipeline.planner import Planner
 from betimes.pipeline.scanning import Finding, Recording, Scan, Steps, find_sources, scan_in_threads
 
 
-def run_demo(out: Path) -> int:
-    from betimes.synthetic.demo import write_video
-
-    out.mkdir(parents=True, exist_ok=True)
-    notice("Drawing a synthetic scene: a figure walks, sits, stands, then falls.")
-    write_video(out / "demo.mp4")
-    return run_scan([str(out / "demo.mp4")], Planner(), Recording(), as_json=False, out=out)
+def command(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Videos, MOT track files, or folders.")
+    ],
+    detect: options.Detect = "",
+    model: options.ModelFile = None,
+    config: options.Config = None,
+    camera: options.CameraName = None,
+    start: Annotated[
+        str | None, typer.Option(help="The local time of the first frame: 2026-03-01T22:15.")
+    ] = None,
+    fps: options.Fps = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WIDTHxHEIGHT", help="The picture size of track files.")
+    ] = None,
+    as_json: options.Json = False,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the alerts, annotated videos and a report.")
+    ] = None,
+    store: options.StoreFolder = None,
+    no_detector: options.NoDetector = False,
+    threads: Annotated[int, typer.Option(min=1, help="The most files to scan at once, one to a core.")] = 1,
+    cluster: options.Cluster = None,
+) -> None:
+    planner = Planner(config, model, detect.split(","), camera, not no_detector, store)
+    raise typer.Exit(
+        run_scan(paths, planner, typed_recording(start, fps, size), as_json, out, store, threads, cluster)
+    )
 
 
 def typed_recording(start: str | None, fps: float | None, size: str | None) -> Recording:
@@ -116,17 +141,17 @@ class _Scanner:
 
     def scan(self, threads: int, cluster: str | None) -> Iterator[Alert]:
         with ProgressBar() as progress:
-            for name, reached, news in self._findings(threads, cluster):
-                if isinstance(news, InputError):
-                    self._fail(name, news)
+            for name, reached, outcome in self._findings(threads, cluster):
+                if isinstance(outcome, InputError):
+                    self._fail(name, outcome)
                     continue
                 if name not in self._read:
                     self._read.add(name)
                     number = f"{len(self._read | self.failed)}/{len(self._plans)}"
                     progress.begin(f"{number} {Path(name).name}", self._durations.get(name))
                 progress.reach(reached)
-                if news:
-                    yield news
+                if outcome:
+                    yield outcome
 
     def _findings(self, threads: int, cluster: str | None) -> Iterator[Finding]:
         if not cluster:

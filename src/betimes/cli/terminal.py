@@ -62,6 +62,8 @@ def show_table(
 
 
 class ProgressBar(Progress):
+    """The bar shows one task at a time, and only on a terminal."""
+
     def __init__(self) -> None:
         columns = (
             TextColumn("{task.description}", markup=False),

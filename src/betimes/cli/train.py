@@ -1,14 +1,18 @@
-"""`betimes train`."""
+"""Teach it actions from labelled clips."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from betimes.cli import options
 from betimes.cli.clips import gathered, new_trainer, observe_clips
 from betimes.cli.scores import describe_folds, show_scores
 from betimes.cli.terminal import heading, notice, say, show_table
 from betimes.core.errors import BetimesError
 from betimes.core.files import require_replaceable_by_model, write_text
-from betimes.datasets.labels import Clip
+from betimes.datasets.labels import load_all
 from betimes.datasets.observed import ObservedClip
 from betimes.engine.model import Model
 from betimes.evaluation.replay import Folds, cross_validate
@@ -28,21 +32,34 @@ _REMEDIES = {
 }
 
 
-def run_train(
-    clips: Sequence[Clip], output: Path, method: Method, out: Path | None, score: bool, fresh: bool
-) -> int:
+def command(
+    labels: options.LabelSets,
+    output: options.Output,
+    detect: Annotated[str, typer.Option(metavar="LABEL,...", help="Learn only these labels.")] = "",
+    relabel: options.Relabel = None,
+    perception: options.PerceptionOption = None,
+    actors: options.Actors = None,
+    preset: options.Preset = None,
+    implication: options.Implication = None,
+    structure: options.Structure = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for a page that shows whom it followed.")] = None,
+    score: Annotated[bool, typer.Option(help="Also score it on held-out clips.")] = True,
+    fresh: options.Fresh = False,
+) -> None:
+    method = Method.chosen(perception, preset, actors, implication, structure, detect.split(","))
+    clips = load_all(labels, relabel or ())
     require_replaceable_by_model(output)
-    labels = method.labels_in(clips)
+    taught = method.labels_in(clips)
     require_something_to_learn(clips)
     observed = observe_clips(clips, Perception.find(method.perception, needs=method.needs_for(clips)), fresh)
     trainer = new_trainer(observed, method)
     findings = [
-        inspect(clip, trainer.followed(at), [label for label in labels if label != UNUSUAL])
+        inspect(clip, trainer.followed(at), [label for label in taught if label != UNUSUAL])
         for at, clip in enumerate(observed)
     ]
     _show_findings([finding for of_clip in findings for finding in of_clip])
     model = trainer.fit()
-    if unseen := [label for label in labels if not model or label not in labels_of_model(model)]:
+    if unseen := [label for label in taught if not model or label not in labels_of_model(model)]:
         raise BetimesError(f"nobody was seen in any clip of {', '.join(unseen)}; mend or remove those clips")
     assert model
     write_text(output, model.as_text())
@@ -59,7 +76,7 @@ def run_train(
         say(f"Whom it followed: {write_training_page(out, shown)}")
     say()
     say(f"Model: {output}")
-    return int(len(observed) < len(clips))
+    raise typer.Exit(int(len(observed) < len(clips)))
 
 
 def _show_findings(findings: Sequence[Finding]) -> None:

@@ -1,8 +1,12 @@
-"""`betimes usual`."""
+"""Learn a view's ordinary movement, for `unusual`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from betimes.cli import options
 from betimes.cli.terminal import ProgressBar, complain, say
 from betimes.core.errors import BetimesError, InputError
 from betimes.core.files import require_replaceable_by_model, write_text
@@ -15,18 +19,25 @@ from betimes.pipeline.scanning import Recording, Scan, find_sources
 from betimes.training.usual import learn_usual
 
 
-def run_usual(paths: Sequence[str], planner: Planner, rate: float | None, output: Path) -> int:
+def command(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="One camera's ordinary footage.")],
+    output: options.Output,
+    config: options.Config = None,
+    camera: options.CameraName = None,
+    fps: options.Fps = None,
+) -> None:
+    planner = Planner(config, camera=camera)
     require_replaceable_by_model(output)
     names = [name for path in paths for name in find_sources(path, Recording())]
     cameras = [planner.camera_of(name) for name in names]
-    if any(camera != cameras[0] for camera in cameras):
+    if any(each != cameras[0] for each in cameras):
         raise BetimesError("this footage is of several cameras; learn each one's by itself")
     only_masks = CameraPlan(cameras[0])
     perception, seconds, failures = Perception.find(needs=frozenset()), dict[str, float](), list[str]()
 
     def observations(name: str) -> Iterator[Observation]:
         try:
-            scan = Scan(name, only_masks, perception, Recording(rate=rate))
+            scan = Scan(name, only_masks, perception, Recording(rate=fps))
             progress.begin(Path(name).name, scan.duration)
             for frame, step in scan:
                 progress.reach(frame.time)
@@ -49,4 +60,4 @@ def run_usual(paths: Sequence[str], planner: Planner, rate: float | None, output
     )
     say(f"From {trained_on}: things move in {busy:.0%} of the view, and one way only in {one_way:.0%}.")
     say(f"Give it as --model, or as a camera's `usual`: {output}")
-    return int(bool(failures))
+    raise typer.Exit(int(bool(failures)))

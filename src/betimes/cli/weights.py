@@ -1,10 +1,21 @@
-"""`betimes weights` fetches the networks' weights beforehand."""
+"""Fetch the networks' weights now, for a machine that will be offline."""
 
 from collections.abc import Sequence
+from typing import Annotated
+
+import typer
 
 from betimes.cli.terminal import complain, say
 from betimes.core.errors import BetimesError
 from betimes.perception.models import weights
+
+
+def command(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[pose|detector]...", show_default="all")
+    ] = None,
+) -> None:
+    raise typer.Exit(run_weights(names or ()))
 
 
 def run_weights(names: Sequence[str]) -> int:

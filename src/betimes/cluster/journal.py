@@ -1,4 +1,4 @@
-"""The finished parts of a long scan, kept until all of it has been told."""
+"""The journal keeps the finished parts of a long scan until all of it has been told."""
 
 import hashlib
 import shutil
@@ -15,6 +15,8 @@ _ALERTS = TypeAdapter(list[Alert])
 
 
 class Journal:
+    """A journal lets an interrupted scan on a cluster carry on where it stopped."""
+
     def __init__(self, settings: object) -> None:
         """Only a scan whose `settings` read the same can take it up."""
         self._folder = cache_folder() / "scans" / _mark(settings)

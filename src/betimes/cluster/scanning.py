@@ -36,8 +36,10 @@ def scan_on_cluster(groups: Sequence[Group], planner: Planner, recording: Record
                 running[scan.remote(str(Path.cwd()), groups[at], planner.use_detector, recording)] = at
             for task in ray.wait(list(running))[0]:
                 found = done[at := running.pop(task)] = _result(task, names[at])
-                if not any(isinstance(each.news, InputError) for each in found):
-                    journal.keep(names[at], [each.news for each in found if isinstance(each.news, Alert)])
+                if not any(isinstance(each.outcome, InputError) for each in found):
+                    journal.keep(
+                        names[at], [each.outcome for each in found if isinstance(each.outcome, Alert)]
+                    )
         yield from done.pop(wanted)
     journal.close()
 
@@ -60,4 +62,6 @@ def _scan(folder: str, group: Group, use_detector: bool, recording: Recording) -
     os.chdir(folder)
     found = list(findings(scan_together(group, perception_for(group, use_detector), recording)))
     # Of its progress, only that each file was read.
-    return [each for each in found if each.news] + list({e.name: e for e in found if not e.news}.values())
+    return [each for each in found if each.outcome] + list(
+        {e.name: e for e in found if not e.outcome}.values()
+    )

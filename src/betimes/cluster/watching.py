@@ -16,8 +16,16 @@ import ray
 
 from betimes.config.settings import Site
 from betimes.core.errors import BetimesError
-from betimes.pipeline.plan import CameraPlan
-from betimes.service.cameras.live_camera import AGE_BOUNDS, CameraEvent, CameraStatus, unseen_details
+from betimes.service.cameras.messages import (
+    AGE_BOUNDS,
+    CameraCommand,
+    CameraEvent,
+    CameraStatus,
+    CloseIncident,
+    Replan,
+    Stop,
+    unseen_details,
+)
 from betimes.service.cameras.workers import Assignment, Tell, Watched, local_workers
 from betimes.service.storage.records import Incident
 
@@ -27,7 +35,7 @@ _CORES_A_CAMERA = 0.1
 _POLL_SECONDS, _SILENT_SECONDS, _RETRY_SECONDS = 0.5, 10.0, 1.0
 
 
-def remote_crew(
+def remote_workers(
     assignments: Sequence[Assignment], site: Site, tell: Tell, still_open: Callable[[], list[Incident]]
 ) -> list[Watched]:
     places: dict[tuple[str, str], list[Assignment]] = {}
@@ -39,28 +47,32 @@ def remote_crew(
     ]
 
 
-class _Outpost:
-    """The actor."""
+class _Worker:
+    """The actor watches the cameras of one place on some node."""
 
     def start(self, assignments: list[Assignment], site: Site, still_open: list[Incident]) -> None:
-        self._news: SimpleQueue[CameraEvent] = SimpleQueue()
-        self._cameras = {camera.name: camera for camera in local_workers(assignments, site, self._news.put)}
+        self._events: SimpleQueue[CameraEvent] = SimpleQueue()
+        self._cameras = {camera.name: camera for camera in local_workers(assignments, site, self._events.put)}
         for camera in self._cameras.values():
             camera.start(still_open)
 
     def poll(self) -> tuple[list[CameraEvent], dict[str, CameraStatus]]:
-        """It returns as soon as there is news."""
-        news = []
+        """It returns as soon as there is an event."""
+        events = []
         with suppress(Empty):
-            news.append(self._news.get(timeout=_POLL_SECONDS))
-        # Before the rest of the news, so that a camera that has stopped has nothing more to tell.
+            events.append(self._events.get(timeout=_POLL_SECONDS))
+        # Before the rest of the events, so that a camera that has stopped has nothing more to tell.
         statuses = {name: camera.status for name, camera in self._cameras.items()}
-        while not self._news.empty():
-            news.append(self._news.get())
-        return news, statuses
+        while not self._events.empty():
+            events.append(self._events.get())
+        return events, statuses
 
-    def call(self, name: str, method: str, *arguments: object) -> tuple[object, CameraStatus]:
-        return getattr(camera := self._cameras[name], method)(*arguments), camera.status
+    def obey(self, name: str, command: CameraCommand) -> CameraStatus:
+        self._cameras[name].send(command)
+        return self._cameras[name].status
+
+    def picture(self, name: str) -> bytes | None:
+        return self._cameras[name].picture()
 
 
 class _Link:
@@ -81,26 +93,28 @@ class _Link:
         if not self._thread.ident:
             self._thread.start()
 
-    def call(self, camera: "_RemoteCamera", method: str, *arguments: object) -> Any:
-        """None while there is no actor. The next one starts from the present settings and incidents."""
+    def send(self, camera: "_RemoteCamera", command: CameraCommand) -> None:
+        """With no actor it is dropped, since the next one starts from the present settings and incidents."""
+        if not (actor := self._actor):
+            return
+        answer = actor.obey.remote(camera.name, command)
+        # These come from the service's own thread, where a silent node would hold up other cameras' alerts.
+        if not isinstance(command, Stop | CloseIncident):
+            with suppress(ray.exceptions.RayError):
+                details = ray.get(answer, timeout=_SILENT_SECONDS).details
+                camera.status = camera.status._replace(details=details)
+
+    def picture(self, camera: "_RemoteCamera") -> bytes | None:
         with suppress(ray.exceptions.RayError):
             if actor := self._actor:
-                asked = actor.call.remote(camera.name, method, *arguments)
-                result, status = ray.get(asked, timeout=_SILENT_SECONDS)
-                camera.status = camera.status._replace(details=status.details)
-                return result
+                return ray.get(actor.picture.remote(camera.name), timeout=_SILENT_SECONDS)
         return None
-
-    def send(self, camera: "_RemoteCamera", method: str, *arguments: object) -> None:
-        """Without waiting, so that a silent node holds up no other camera's alert."""
-        if actor := self._actor:
-            actor.call.remote(camera.name, method, *arguments)
 
     def _run(self) -> None:
         while not self.is_stopped and any(camera.status.is_running for camera in self.cameras.values()):
             wanted = min(_CORES_A_CAMERA * len(self.cameras), 1.0)
             options = {"num_cpus": wanted, "max_concurrency": 4, "scheduling_strategy": "SPREAD"}
-            actor: Any = ray.remote(_Outpost).options(**options).remote()
+            actor: Any = ray.remote(_Worker).options(**options).remote()
             try:
                 self._follow(actor)
             except ray.exceptions.RayError as error:
@@ -119,15 +133,17 @@ class _Link:
     def _follow(self, actor: Any) -> None:
         ray.get(actor.__ray_ready__.remote())
         incidents: Future[list[Incident]] = Future()
-        self._tell(lambda: incidents.set_result(self._still_open()))  # once all earlier news has been handled
+        self._tell(
+            lambda: incidents.set_result(self._still_open())
+        )  # once all earlier events have been handled
         assignments = [camera.assignment() for camera in self.cameras.values()]
         ray.get(actor.start.remote(assignments, self._site, incidents.result()))
         self._actor = actor
         for camera, assignment in zip(self.cameras.values(), assignments, strict=True):
             camera.catch_up(assignment, incidents.result(), self._still_open())
         while any(camera.status.is_running for camera in self.cameras.values()):
-            news, statuses = ray.get(actor.poll.remote(), timeout=_SILENT_SECONDS)
-            for each in news:
+            events, statuses = ray.get(actor.poll.remote(), timeout=_SILENT_SECONDS)
+            for each in events:
                 self._tell(each)
             for name, status in statuses.items():
                 self.cameras[name].status = status
@@ -136,48 +152,36 @@ class _Link:
 class _RemoteCamera:
     def __init__(self, assignment: Assignment, link: _Link) -> None:
         self.name, self._link = assignment.plan.camera.name, link
-        self._selection, self._source = assignment
+        self.plan, self._source = assignment
         self.status = CameraStatus(None, False, True, None, 0.0, dict.fromkeys(AGE_BOUNDS, 0), 0.0, 0, {})
         self.lose("waiting for a node")
 
-    @property
-    def plan(self) -> CameraPlan:
-        return self._selection
-
-    @plan.setter
-    def plan(self, plan: CameraPlan) -> None:
-        self._selection = plan
-        self._link.call(self, "__setattr__", "selection", plan)
-
     def assignment(self) -> Assignment:
         self._source.resume_at(self.status.reached)
-        return Assignment(self._selection, self._source)
+        return Assignment(self.plan, self._source)
 
     def catch_up(self, assignment: Assignment, then_open: list[Incident], now_open: list[Incident]) -> None:
         """With what people did while its actor was starting."""
-        if assignment.plan is not self._selection:
-            self.plan = self._selection
+        if assignment.plan is not self.plan:
+            self.send(Replan(self.plan))
         for closed in {each.id for each in then_open} - {each.id for each in now_open}:
-            self.forget(closed)
+            self.send(CloseIncident(closed))
         if self._link.is_stopped:
-            self.stop()
+            self.send(Stop())
 
     def lose(self, problem: str) -> None:
-        details = unseen_details(self._selection, problem)
+        details = unseen_details(self.plan, problem)
         self.status = self.status._replace(problem=problem, has_frames=False, details=details)
 
     def start(self, still_open: list[Incident]) -> None:
         self._link.start()
 
-    def stop(self) -> None:
-        self._link.is_stopped = True
-        self._link.send(self, "stop")
-
-    def forget(self, incident_id: str) -> None:
-        self._link.send(self, "forget", incident_id)
+    def send(self, command: CameraCommand) -> None:
+        if isinstance(command, Replan):
+            self.plan = command.plan
+        elif isinstance(command, Stop):
+            self._link.is_stopped = True
+        self._link.send(self, command)
 
     def picture(self) -> bytes | None:
-        return self._link.call(self, "picture")
-
-    def set_walk_test(self, is_on: bool) -> None:
-        self._link.call(self, "set_walk_test", is_on)
+        return self._link.picture(self)

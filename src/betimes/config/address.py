@@ -1,4 +1,4 @@
-"""Network addresses, as people type them. Only `str(address)` is fit to show."""
+"""This reads network addresses as people type them. Only `str(address)` is fit to show."""
 
 import os
 import re
@@ -28,6 +28,8 @@ def expanded(text: str) -> str:
 
 @dataclass(frozen=True)
 class Address:
+    """An address holds a server's location apart from its login."""
+
     scheme: str
     host: str  # with its port
     path: str = field(repr=False)  # some cameras take their password in it

@@ -1,4 +1,4 @@
-"""The kinds of value that settings hold."""
+"""These are the kinds of value that settings hold."""
 
 import unicodedata
 from typing import Annotated, Any
@@ -50,4 +50,6 @@ Secret = Annotated[Text, Field(repr=False)]  # may name the environment's variab
 
 
 class Section(BaseModel):
+    """A section of the settings is frozen, and refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)

@@ -1,4 +1,4 @@
-"""Weekly hours, such as "mon-fri 18:00-07:00"."""
+"""This reads weekly hours, such as "mon-fri 18:00-07:00"."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The settings that only `watch` reads."""
+"""Only `watch` reads these settings."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
@@ -21,6 +21,8 @@ Topic = Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*$")]
 
 
 class Output(Section):
+    """An output says where alerts go, and which of them."""
+
     name: Name = "output"
     type: Annotated[Literal["mqtt", "webhook", "apprise", "frigate"], BeforeValidator(plain)]
     url: Secret
@@ -60,6 +62,8 @@ class Output(Section):
 
 
 class Storage(Section):
+    """These settings say where incidents are kept, and for how long."""
+
     folder: Text = ""
     keep_days: float = Field(default=30, gt=0)
     max_gigabytes: float = Field(default=2, gt=0)
@@ -68,12 +72,16 @@ class Storage(Section):
 
 
 class Console(Section):
+    """These settings say where the console listens."""
+
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int | None = Field(default=None, ge=0, le=65_535)
     url: str = Field(default="", pattern=r"^(https?://[^\s/@#?]+(/[^\s#?]*)?)?$")  # as a phone reaches it
 
 
 class Health(Section):
+    """These settings say when a problem is told, and where the heartbeat goes."""
+
     patience: float = Field(default=60, ge=1, le=86_400)  # seconds of trouble before people are told
     heartbeat: Secret = ""
     heartbeat_every: float = Field(default=60, ge=1, le=86_400)

@@ -1,4 +1,4 @@
-"""What a settings file may hold. Points are shares of the picture's width and height, from its top left."""
+"""This is the schema of a settings file. Points are shares of the picture's sides, from its top left."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -25,6 +25,8 @@ Privacy = Annotated[Literal["picture", "skeleton"], BeforeValidator(plain)]
 
 
 class Zone(Section):
+    """A zone is a named polygon of a camera's picture."""
+
     name: Name
     kind: Annotated[
         Literal["restricted", "loitering", "rest", "ignore", "privacy", "lane", "plain"],
@@ -56,6 +58,8 @@ class Zone(Section):
 
 
 class Line(Section):
+    """A line is a named segment that may be crossed one way or both."""
+
     name: Name
     kind: Annotated[Literal["restricted", "plain"], BeforeValidator(plain)] = "restricted"
     points: tuple[Point, Point]
@@ -79,7 +83,7 @@ class Line(Section):
 
 
 class Behaviour(Section):
-    """Any further key is one of that rule's own settings."""
+    """A behaviour tunes one kind. Any further key is one of that rule's own settings."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, float] = Field(init=False)
@@ -89,6 +93,8 @@ class Behaviour(Section):
 
 
 class Step(Section):
+    """A step is one condition in a rule's sequence."""
+
     when: str
     say: str = ""
     seconds: Seconds = Field(default=0, alias="for")
@@ -107,6 +113,8 @@ def _as_people(roles: Any) -> Any:
 
 
 class Rule(Section):
+    """A rule defines a kind of event in the rule language."""
+
     name: Name
     roles: Annotated[dict[str, Annotated[Sort, BeforeValidator(plain)]], BeforeValidator(_as_people)] = Field(
         default={"person": "person"}, max_length=3
@@ -134,6 +142,8 @@ ONE_STEP_KEYS = ("when", "say", "for")
 
 
 class Camera(Section):
+    """A camera names a source, what to watch for in it, and its zones."""
+
     name: Annotated[str, Field(min_length=1)] = "camera"
     source: Annotated[Secret, BeforeValidator(lambda given: str(given) if type(given) is int else given)] = ""
     username: Secret = ""
@@ -160,6 +170,8 @@ class Camera(Section):
 
 
 class Site(Section):
+    """A site is the whole of one settings file."""
+
     format: Literal[1] = 1
     cameras: list[Camera] = []
     behaviours: dict[Name, Behaviour] = {}

@@ -1,4 +1,4 @@
-"""Geometry of boxes given as (left, top, right, bottom)."""
+"""These functions measure boxes given as (left, top, right, bottom)."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""How many cores this process may use."""
+"""This counts the cores that the process may use."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The errors that a user can mend."""
+"""These are the errors that a user can mend."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from traceback import extract_tb
 
 
 class BetimesError(Exception):
-    """A fault that the user can mend. Each argument is one line that names a cause."""
+    """The user can mend this fault. Each argument is one line that names a cause."""
 
     def __str__(self) -> str:
         return "; ".join(self.args)

@@ -1,9 +1,9 @@
-"""Zones and lines in the pixels of one picture. A point is a complex number: x + y j."""
+"""This places zones and lines in the pixels of one picture. A point is a complex number: x + y j."""
 
 from collections.abc import Sequence
 from typing import Self
 
-from betimes.config.fields import Point
+Point = tuple[float, float]  # shares of the width and height
 
 
 def in_pixels(points: Sequence[Point], size: tuple[int, int]) -> list[complex]:
@@ -11,6 +11,8 @@ def in_pixels(points: Sequence[Point], size: tuple[int, int]) -> list[complex]:
 
 
 class Segment:
+    """A segment is a straight line between two points."""
+
     def __init__(self, start: complex, end: complex) -> None:
         self.start, self.length = start, abs(end - start)
         self._direction = (end - start) / self.length if self.length else 1
@@ -33,6 +35,8 @@ class Segment:
 
 
 class Polygon:
+    """A polygon says how far inside it a point is."""
+
     def __init__(self, corners: list[complex]) -> None:
         self._corners = corners
         self.sides = [Segment(a, b) for a, b in zip(corners, corners[1:] + corners[:1], strict=True)]
@@ -50,8 +54,12 @@ class Polygon:
                 (x in beyond and x == other[0]) or (y in beyond and y == other[1])
                 for other in (before, after)
             ]
-            corners += [(x, y)] * (not shares_an_edge[0]) + outside * any(shares_an_edge)
-            corners += [(x, y)] * (shares_an_edge[0] and not shares_an_edge[1])
+            if not shares_an_edge[0]:
+                corners.append((x, y))
+            if any(shares_an_edge):
+                corners += outside
+            if shares_an_edge[0] and not shares_an_edge[1]:
+                corners.append((x, y))
         return cls(in_pixels(corners, size))
 
     def __contains__(self, point: complex) -> bool:

@@ -1,4 +1,4 @@
-"""Limits far above real use, so that an absurd input is refused at once. docs/limits.md lists them."""
+"""These limits are far above real use, so that an absurd input is refused at once. See docs/limits.md."""
 
 FRAME_PIXELS = 8192 * 4320
 PEOPLE = 300  # in one frame

@@ -1,4 +1,4 @@
-"""Order statistics of small arrays, on which NumPy's own spend most of their time getting ready."""
+"""This takes quantiles of small arrays, on which NumPy spends most of its time getting ready."""
 
 import numpy as np
 

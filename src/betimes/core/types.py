@@ -1,4 +1,4 @@
-"""The values that pass from one stage of the pipeline to the next."""
+"""These values pass from one stage of the pipeline to the next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -38,7 +38,7 @@ def as_complex(pairs: Floats) -> Flow:
 
 
 class Pixels(Protocol):
-    """A picture that is only made when asked for: most frames of a still view never are."""
+    """This makes its picture only when asked, since most frames of a still view are never needed."""
 
     @property
     def size(self) -> tuple[int, int]: ...
@@ -50,6 +50,8 @@ class Pixels(Protocol):
 
 @dataclass(frozen=True)
 class Frame:
+    """A frame is one upright picture and its time."""
+
     time: float  # seconds from the first frame
     pixels: Image | Pixels
 
@@ -77,7 +79,7 @@ def sampled(image: Image) -> Image:
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """One person or thing in one frame. Coordinates are pixels of the upright picture, y downwards."""
+    """A track is one person or object in one frame. Coordinates are pixels, with y downwards."""
 
     id: int
     xyxy: Floats  # (4,)
@@ -102,7 +104,7 @@ class Track:
 
 @dataclass(frozen=True)
 class Observation:
-    """All that later stages know of a frame."""
+    """An observation is all that later stages know of a frame."""
 
     time: float
     size: tuple[int, int]  # width, height
@@ -134,7 +136,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class Spot:
-    """Where an incident is, in a picture of some size."""
+    """A spot says where an incident is, in a picture of some size."""
 
     size: tuple[int, int]
     xyxy: tuple[float, float, float, float]
@@ -148,7 +150,7 @@ class Spot:
 
 @dataclass(frozen=True)
 class Alert:
-    """One step in the life of an incident."""
+    """An alert is one step in the life of an incident."""
 
     id: str
     source: str
@@ -194,7 +196,7 @@ def iso_time(unix_time: float) -> str:
 
 
 class Reading(NamedTuple):
-    """How far one subject belongs to one kind of event, at one frame."""
+    """A reading says how far one subject belongs to one kind of event, at one frame."""
 
     kind: str
     tracks: tuple[int, ...]
@@ -205,7 +207,7 @@ class Reading(NamedTuple):
 
 
 class OpenIncident(NamedTuple):
-    """An incident that has not ended: its latest alert, and where it is."""
+    """This holds the latest alert of an incident that has not ended, and where it is."""
 
     alert: Alert
     spot: Spot | None
@@ -213,7 +215,7 @@ class OpenIncident(NamedTuple):
 
 @dataclass(slots=True)
 class FrameResult:
-    """What the pipeline made of one frame."""
+    """This is what the pipeline made of one frame."""
 
     observation: Observation
     readings: list[Reading] = field(default_factory=list)

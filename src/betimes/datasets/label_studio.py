@@ -16,6 +16,8 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
 class Task(NamedTuple):
+    """A task is one video of an export, with its labelled spans."""
+
     video: str
     group: str
     spans: list[tuple[str, float, float]]  # label, start, end

@@ -21,12 +21,16 @@ _COLUMNS = ("video", "label", "start", "end", "group")
 
 @dataclass(frozen=True)
 class Event:
+    """An event is one labelled thing that happens in a clip."""
+
     label: str
     span: tuple[float, float] | None = None  # None: somewhere in the video
 
 
 @dataclass
 class Clip:
+    """A clip is one labelled video."""
+
     name: str  # as the labels give it
     path: Path
     group: str = ""

@@ -1,4 +1,4 @@
-"""Observations of labelled clips, made once and then kept in the cache."""
+"""This observes labelled clips once, and keeps the observations in the cache."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -24,6 +24,8 @@ _MAX_WORKERS = 4
 
 @dataclass(frozen=True)
 class ObservedClip:
+    """This joins a clip's labels to its observations."""
+
     clip: Clip
     observations: list[Observation]
 

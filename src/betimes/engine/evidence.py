@@ -6,7 +6,7 @@ from betimes.features.stream import Subject
 
 
 class Degree(Protocol):
-    """A membership that can explain itself."""
+    """A degree is a membership that can explain itself."""
 
     @property
     def membership(self) -> float: ...
@@ -22,7 +22,7 @@ class Degree(Protocol):
 
 
 class Evidence(NamedTuple):
-    """The degrees to which an event has begun and has happened, and any gate that blocked them."""
+    """Evidence holds the degrees to which an event has begun and happened, and any gate that blocked them."""
 
     early: Degree
     confirmed: Degree

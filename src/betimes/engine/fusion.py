@@ -1,4 +1,4 @@
-"""Several cameras on one place. They share memberships and incidents by kind, and never match people."""
+"""The cameras of one place share memberships and incidents by kind. They never match people."""
 
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -12,9 +12,18 @@ from betimes.features.stream import Subject
 
 INTERRUPTED = "watching was interrupted"
 
-_SLACK_SECONDS = 0.75  # by which the cameras' clocks may disagree
-_SAME_EVENT_SECONDS = 5.0
-_OVER_SECONDS, _OTHER_PERSON_SECONDS = 2.0, 10.0
+
+@dataclass(frozen=True)
+class FusionConfig:
+    """These numbers tune how the cameras of one place agree."""
+
+    slack_seconds: float = 0.75  # by which the cameras' clocks may disagree
+    same_event_seconds: float = 5.0  # a sudden event later than this is another one
+    over_seconds: float = 2.0  # unseen by every camera, after one saw it end
+    other_person_seconds: float = 10.0  # still seen after one saw it end, so it is someone else
+
+
+_CONFIG = FusionConfig()
 _SEEN_TO_END = ("recovered", "picked up")
 
 
@@ -47,6 +56,8 @@ class _Tempered:
 
 
 class CameraGroup:
+    """A group holds the incidents that the cameras of one place share."""
+
     def __init__(self, name: str) -> None:
         self.name, self.lock = name, threading.RLock()
         self.views: dict[str, View] = {}
@@ -58,7 +69,7 @@ class CameraGroup:
 
 
 class View:
-    """One camera's part in a place. Each may be driven by a thread of its own."""
+    """A view is one camera's part in a group. Each may be driven by a thread of its own."""
 
     def __init__(self, place: CameraGroup, source: str, offset: float) -> None:
         self._place, self._source = place, source
@@ -82,7 +93,11 @@ class View:
             }
 
     def _record(self, kind: str, evidence: Mapping[Subject, Evidence]) -> None:
-        _, *stages = self._opinions.get(kind) or (0, Peaks(2 * _SLACK_SECONDS), Peaks(2 * _SLACK_SECONDS))
+        _, *stages = self._opinions.get(kind) or (
+            0,
+            Peaks(2 * _CONFIG.slack_seconds),
+            Peaks(2 * _CONFIG.slack_seconds),
+        )
         for stage, peaks in enumerate(stages):
             highest = max((each[:2][stage].membership for each in evidence.values()), default=0.0)
             peaks.add(self._time, highest, highest)
@@ -94,7 +109,9 @@ class View:
         others = [
             view._opinions[kind]
             for view in self._place.views.values()
-            if view is not self and kind in view._opinions and abs(view._time - self._time) < _SLACK_SECONDS
+            if view is not self
+            and kind in view._opinions
+            and abs(view._time - self._time) < _CONFIG.slack_seconds
         ]
         best = max([own, *(sight for sight, *_ in others)])
 
@@ -103,7 +120,10 @@ class View:
             if not degree.membership or own == best:
                 return degree
             support = own + sum(
-                sight * min((stages[stage].best(self._time - _SLACK_SECONDS) or 0.0) / degree.membership, 1.0)
+                sight
+                * min(
+                    (stages[stage].best(self._time - _CONFIG.slack_seconds) or 0.0) / degree.membership, 1.0
+                )
                 for sight, *stages in others
             )
             return _Tempered(degree, degree.membership ** max(best / support, 1.0))
@@ -117,7 +137,7 @@ class View:
         """
         with self._place.lock:
             for incident_id, shared in reversed(self._place.incidents.items()):
-                is_late = is_sudden and self._time - shared.begun_at > _SAME_EVENT_SECONDS
+                is_late = is_sudden and self._time - shared.begun_at > _CONFIG.same_event_seconds
                 if shared.kind == kind and self._source not in shared.members and not is_late:
                     shared.members[self._source] = self._time
                     return incident_id
@@ -175,7 +195,10 @@ class View:
         if not shared.members or ending.reason not in _SEEN_TO_END:
             return not shared.members
         last_seen = max(shared.members.values())
-        return last_seen - ended_at < _OTHER_PERSON_SECONDS and self._time - last_seen > _OVER_SECONDS
+        return (
+            last_seen - ended_at < _CONFIG.other_person_seconds
+            and self._time - last_seen > _CONFIG.over_seconds
+        )
 
     def _end(self, incident_id: str, shared: _Shared, time: float) -> Alert:
         assert shared.ending

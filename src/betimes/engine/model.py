@@ -1,4 +1,4 @@
-"""A learned model: the relation S as tables that a person can read."""
+"""A learned model holds the relation S as tables that a person can read."""
 
 from typing import Annotated, Literal, Self, cast
 
@@ -13,7 +13,7 @@ from betimes.features.scene.motion_baseline import WAYS, MotionBaseline
 
 
 class Row(Strict):
-    """What one cue says in one column of S."""
+    """A row is what one cue says in one column of S."""
 
     weight: NotNegative
     usual: Degree  # its mean implication when the action is absent; `why` names the cues far above it
@@ -21,7 +21,7 @@ class Row(Strict):
 
 
 class Column(Strict):
-    """One way for an action to look. Its membership is sigmoid(gain (product - midpoint))."""
+    """A column is one way for an action to look. Its membership is sigmoid(gain (product - midpoint))."""
 
     name: str
     midpoint: float = 0.5
@@ -31,7 +31,7 @@ class Column(Strict):
 
 
 class Detector(Strict):
-    """One stage of an action. Its membership is that of its best column."""
+    """A detector is one stage of an action. Its membership is that of its best column."""
 
     threshold: Degree
     tau: NotNegative  # of the space-time implication, in seconds
@@ -41,6 +41,8 @@ class Detector(Strict):
 
 
 class Action(Strict):
+    """An action is a label with its early and its confirming detector."""
+
     label: str = Field(min_length=1)
     lasts: Literal["until-up", "while-seen"]
     early: Detector
@@ -48,6 +50,8 @@ class Action(Strict):
 
 
 class Inference(Strict):
+    """This names the implication and the structure that a table's product uses."""
+
     implication: str = "reichenbach"
     structure: fuzzy.Structure = "mean"
 
@@ -63,7 +67,7 @@ class Inference(Strict):
 
 
 class Table(Strict):
-    """Actions that share one set of cues and terms."""
+    """A table holds actions that share one set of cues and terms."""
 
     cues: str
     inference: Inference = Inference()
@@ -95,7 +99,7 @@ class Table(Strict):
 
 
 class Usual(Strict):
-    """A view's habits, in rows of cells from its top left."""
+    """This stores a view's usual movement, in rows of cells from its top left."""
 
     passages: dict[str, list[list[NonNegativeInt]]]  # by way
     brisk: list[list[Annotated[float, Field(gt=0)]]]
@@ -119,6 +123,8 @@ class Usual(Strict):
 
 
 class Model(Stored):
+    """A model is the file that `train` and `usual` write."""
+
     perception: PerceptionName
     trained_on: str
     tables: list[Table]

@@ -1,4 +1,4 @@
-"""The weighted BK sub-product of a subject's cues and a table, frame by frame."""
+"""This computes the weighted BK sub-product of a subject's cues and a table, frame by frame."""
 
 from itertools import accumulate
 from typing import NamedTuple
@@ -22,7 +22,7 @@ def join(implied: Floats, r: Floats, s: Floats, weights: Floats, inference: Infe
 
 
 class Scorer:
-    """A table as arrays of (terms, columns). Detectors are numbered early, confirmed, early, ..."""
+    """A scorer holds a table as arrays of (terms, columns). Detectors go early, confirmed, early, ..."""
 
     def __init__(self, table: Table) -> None:
         self.table, cue_set = table, CUE_SETS[table.cues]
@@ -90,7 +90,7 @@ class Scorer:
 
 
 class Score(NamedTuple):
-    """Memberships, with the degrees that they were computed from."""
+    """A score holds memberships, with the degrees that they were computed from."""
 
     memberships: Floats  # (detectors,)
     by_column: Floats

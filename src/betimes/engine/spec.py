@@ -31,7 +31,7 @@ class Gate(NamedTuple):
 
 @dataclass(frozen=True)
 class KindSpec:
-    """One kind of event: the sources of its evidence, what blocks them, and how its incidents run."""
+    """A spec gives one kind's sources of evidence, what blocks them, and how its incidents run."""
 
     name: str
     sources: Sequence[Scorer | CompiledRule]  # tables first, since a rule may build on them

@@ -1,4 +1,4 @@
-"""Readable JSON with a format version: what every kind of model is stored as."""
+"""Every kind of model is stored as readable JSON with a format version."""
 
 import json
 from typing import Annotated, Any, Self
@@ -14,10 +14,14 @@ NotNegative = Annotated[float, Field(ge=0)]
 
 
 class Strict(BaseModel):
+    """This part of a model refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
 class Stored(Strict):
+    """This is a whole file, which reads and writes its own text."""
+
     format: int = FORMAT
 
     @classmethod

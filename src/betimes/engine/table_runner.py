@@ -1,4 +1,4 @@
-"""The evidence that one table of a model gives, frame by frame."""
+"""This turns one table of a model into evidence, frame by frame."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ _HINT, _HINT_SECONDS, _CLEAR = 0.25, 3.0, 0.7
 
 
 class TableRunner:
+    """The runner keeps each subject's space-time memory for one table."""
+
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
         self._hinted_at = [-float("inf")] * len(scorer.table.actions)  # by anyone: a fall may change an id

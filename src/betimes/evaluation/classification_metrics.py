@@ -1,4 +1,4 @@
-"""How well clips are named: by their first alert, and by the highest membership so far."""
+"""This measures how well clips are named, by their first alert and by the highest membership so far."""
 
 from collections import Counter
 from collections.abc import Sequence

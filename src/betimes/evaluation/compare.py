@@ -73,12 +73,14 @@ def _our_standing(trainer: Trainer, folds: Folds, samples: Sequence[Sample]) -> 
 def _sample(trainer: Trainer, at: int, cue_set: str) -> Sample:
     observed, kept = trainer.clips[at], [-np.inf]
     for observation in observed.observations:
-        kept += [observation.time] * (observation.time - kept[-1] >= _STEP_SECONDS)
+        if observation.time - kept[-1] >= _STEP_SECONDS:
+            kept.append(observation.time)
     times, people = np.array(kept[1:]), []
     for series in trainer.cues[at][cue_set].series:
         steps, rows = _held(series, times)
         acts_in = [each.label for each in trainer.followed(at) if series.subject in (each.subject, SCENE)]
-        people += [Run(steps, rows, acts_in)] * bool(len(steps))
+        if len(steps):
+            people.append(Run(steps, rows, acts_in))
     return Sample(observed.clip, observed.seconds, times, people)
 
 

@@ -1,4 +1,4 @@
-"""The figures by which methods are compared. They are the same for ours and for every other."""
+"""Methods are compared by these figures, which are the same for ours and for every other."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -15,7 +15,7 @@ _AMOC_SHARES = np.linspace(0, 0.5, 51)
 
 
 class Earliness(NamedTuple):
-    """Means over the labels. A miss, or an alert after the end, has an NTtoD of 1."""
+    """These are means over the labels. A miss, or an alert after the end, has an NTtoD of 1."""
 
     equal_error_rate: float | None = None  # where misses and false alarms are equally common
     nttod_there: float | None = None
@@ -58,6 +58,8 @@ def mean_accuracy(outcomes: Sequence[Outcome], labels: Sequence[str]) -> float:
 
 
 class Standing(NamedTuple):
+    """This holds one method's figures in a comparison."""
+
     named: list[Outcome]
     detected: list[Outcome]
     fitting: float  # CPU seconds, for one fold

@@ -1,4 +1,4 @@
-"""What `evaluate --out` writes: the summary as JSON, and one page with its curves."""
+"""This writes what `evaluate --out` asks for: the summary as JSON, and one page with its curves."""
 
 import json
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def write_evaluation(folder: Path, summary: dict[str, Any], outcomes: Sequence[O
         "ROC, with the area under each curve": Plot(roc, "false-positive rate", "events found", width=_SMALL),
         "AMOC; a miss counts as 1": Plot(amoc, "false-positive rate", "mean NTtoD", width=_SMALL),
         "Accuracy against the share observed": Plot(
-            accuracy * bool(shares), "share observed", "accuracy", width=_SMALL
+            accuracy if shares else [], "share observed", "accuracy", width=_SMALL
         ),
     }
     write_page(

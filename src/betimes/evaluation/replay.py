@@ -48,6 +48,8 @@ def run_together(
 
 @dataclass(frozen=True)
 class Folds:
+    """Folds say which clips are left out together."""
+
     held_out: list[list[int]]
     by_group: bool  # otherwise the same person and room may be on both sides
     is_of_one_view: bool = False  # as is right for what is learned for one camera

@@ -16,7 +16,7 @@ BEFORE_SECONDS, AFTER_SECONDS = 0.5, 3.0
 
 @dataclass(frozen=True)
 class Outcome:
-    """What the pipeline said of one clip."""
+    """An outcome is what the pipeline said of one clip."""
 
     clip: Clip
     seconds: float
@@ -26,6 +26,8 @@ class Outcome:
 
 
 class Match(NamedTuple):
+    """A match pairs a labelled event with its alert, if it had one."""
+
     clip: Clip
     event: Event
     alert: Alert | None
@@ -61,7 +63,7 @@ def match(clip: Clip, events: Sequence[Event], alerts: Sequence[Alert]) -> tuple
 
 @dataclass
 class Tally:
-    """One kind at one stage, over many clips."""
+    """A tally counts one kind at one stage, over many clips."""
 
     matches: list[Match] = field(default_factory=list)
     false_alarms: list[Alert] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Everything that `evaluate --json` prints."""
+"""This gathers everything that `evaluate --json` prints."""
 
 from collections.abc import Sequence
 from typing import Any

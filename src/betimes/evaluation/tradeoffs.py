@@ -1,4 +1,4 @@
-"""ROC and AMOC curves: what moving the early threshold buys, clip by clip."""
+"""These ROC and AMOC curves show what moving the early threshold buys, clip by clip."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ _THRESHOLDS = 400
 
 @dataclass(frozen=True)
 class Tradeoff:
+    """A trade-off gives the events found, and their earliness, at each rate of false alarms."""
+
     roc: list[tuple[float, float]]  # share of the other clips that pass a threshold; share of events that do
     amoc: list[tuple[float, float]]  # the same share; mean NTtoD, a miss or a late alert counting as 1
 

@@ -1,4 +1,4 @@
-"""Every set of cues that a model may name."""
+"""A model may name any of these sets of cues."""
 
 from betimes.features.body.descent import DESCENT
 from betimes.features.body.silhouette import SILHOUETTE, THESIS

@@ -1,4 +1,4 @@
-"""Everything that rules may ask of one source at the present frame."""
+"""`SceneState` holds everything that rules may ask of one source at the present frame."""
 
 import math
 from collections.abc import Collection
@@ -23,6 +23,8 @@ _RECOUNT_SECONDS = 1.0
 
 
 class SceneState:
+    """The state is brought up to date with each observation, and only read by the engine."""
+
     def __init__(
         self,
         camera: Camera,
@@ -30,7 +32,7 @@ class SceneState:
         motion_baseline: MotionBaseline | None,
         times_stays: bool,
     ) -> None:
-        """Without `habits`, the ways that traffic goes are learned as it comes."""
+        """Without a `motion_baseline`, the ways that traffic goes are learned as it comes."""
         self._camera, self._sorts, self._motion_baseline = camera, sorts, motion_baseline
         self._times_stays = times_stays
         self.time = 0.0
@@ -140,4 +142,4 @@ class SceneState:
                 has_met = apart < _NEAR
             if has_met:
                 _, together = self._pairs.get(pair := frozenset((a, b)), (0.0, 0.0))
-                self._pairs[pair] = self.time, together + elapsed * (apart < _TOGETHER)
+                self._pairs[pair] = self.time, together + elapsed if apart < _TOGETHER else together

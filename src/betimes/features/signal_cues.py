@@ -14,7 +14,7 @@ _RATE_SECONDS, _MEAN_SECONDS = 0.12, 0.5
 
 
 class Signal(NamedTuple):
-    """A measurement of one moment: a thing, and the words for little and much of it."""
+    """A signal is a measurement of one moment, with the words for little and much of it."""
 
     name: str
     thing: str

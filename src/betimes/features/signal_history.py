@@ -1,4 +1,4 @@
-"""The recent past of some signals, sampled at uneven times. NaN is unknown."""
+"""This keeps the recent past of some signals, sampled at uneven times. NaN is unknown."""
 
 from bisect import bisect_left, bisect_right
 from collections import deque
@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 
 class Peaks(Generic[Item]):
-    """The best item of the last few seconds."""
+    """This keeps the best item of the last few seconds."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -35,6 +35,8 @@ class Peaks(Generic[Item]):
 
 
 class SignalHistory:
+    """A history gives the rates, extremes and means of some signals over the last seconds."""
+
     def __init__(self, signals: int, seconds: float) -> None:
         self._seconds = seconds
         self._times: list[float] = []

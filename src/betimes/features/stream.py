@@ -21,7 +21,7 @@ _PAIR_REACH = 2.0  # body lengths
 
 
 class Cue(NamedTuple):
-    """A measurement's name, and how to say that it is low or high."""
+    """A cue names a measurement, and says how to tell that it is low or high."""
 
     name: str
     low: str = ""
@@ -56,17 +56,23 @@ def tell(signs: Iterable[tuple[Cue, float, float]], most: int, least_share: floa
 
 
 class Meter(Protocol):
+    """A meter measures one set of cues for one subject."""
+
     def update(self, observation: Observation, tracks: Sequence[Track]) -> dict[str, float]:
         """Every cue of its set for one subject, from this moment and earlier ones. NaN is unknown."""
 
 
 class SceneMeter(Protocol):
+    """A meter of the whole view also says whom it concerns."""
+
     def involved(self, observation: Observation) -> tuple[int, ...]:
         """Whom the last measurement concerns."""
 
 
 @dataclass(frozen=True)
 class CueSet:
+    """A cue set lists some cues, makes their meters, and says what they need."""
+
     name: str
     cues: tuple[Cue, ...]
     meter: Callable[[], Meter]
@@ -84,6 +90,8 @@ class CueSet:
 
 @dataclass
 class Measurement:
+    """A measurement holds one subject's latest cues."""
+
     time: float  # when the values were computed
     values: Floats  # in the order of the set's cues
     meter: Meter
@@ -92,7 +100,7 @@ class Measurement:
 
 
 class CueStream:
-    """A pair's cues belong to its actor, so that they carry on while the two are seen as one."""
+    """A stream keeps a meter for each subject. A pair's cues belong to its actor."""
 
     def __init__(self, cue_set: CueSet) -> None:
         self._set = cue_set

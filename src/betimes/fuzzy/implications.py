@@ -1,4 +1,4 @@
-"""The degree to which p implies q. Both are in 0..1 and broadcast against each other."""
+"""Each of these gives the degree to which p implies q. Both are in 0..1, and broadcast together."""
 
 from collections.abc import Callable
 from typing import Any

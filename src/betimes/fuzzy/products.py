@@ -1,4 +1,4 @@
-"""Bandler-Kohout products of R (..., terms) and S (terms, columns), giving (..., columns)."""
+"""These Bandler-Kohout products of R (..., terms) and S (terms, columns) give (..., columns)."""
 
 from typing import Literal, get_args
 

@@ -1,4 +1,4 @@
-"""Any implication, with time as one more dimension."""
+"""This adds time to any implication, as one more dimension."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,7 +7,7 @@ from betimes.fuzzy.implications import Degrees, Implication
 
 
 class SpaceTime:
-    """J(t) = k I(p(t), q) + (1 - k) J(t - dt), with k = 1 - exp(-dt / tau).
+    """This computes J(t) = k I(p(t), q) + (1 - k) J(t - dt), with k = 1 - exp(-dt / tau).
 
     J starts at `start`, the level of no evidence. One step counts for at most `max_step` seconds, so
     that a single frame after a gap cannot carry a decision. With tau 0 it is the plain implication.

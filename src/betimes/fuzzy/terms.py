@@ -12,7 +12,7 @@ from betimes.fuzzy.implications import Degrees
 
 @dataclass(frozen=True)
 class FuzzyNumber:
-    """1 on [a, b], falling to 0 at a - alpha and b + beta. With a `period`, values wrap, as angles do."""
+    """This is 1 on [a, b], and falls to 0 at a - alpha and b + beta. With a `period`, values wrap."""
 
     a: float
     b: float
@@ -40,7 +40,7 @@ class FuzzyNumber:
 
 @dataclass(frozen=True)
 class QuantitySpace:
-    """Overlapping fuzzy numbers that cover a range. Their flat tops absorb tracking error."""
+    """These overlapping fuzzy numbers cover a range. Their flat tops absorb tracking error."""
 
     numbers: tuple[FuzzyNumber, ...]
 
@@ -71,7 +71,7 @@ class QuantitySpace:
 
 
 class Partitions:
-    """The terms of many cues at once: (..., cues) values become (..., terms) degrees, a row of R.
+    """This turns (..., cues) values into (..., terms) degrees, a row of R, for many cues at once.
 
     Each cue has one term per peak, then an `unknown` term for NaN, and its degrees always sum to 1.
     With `core` 0 the terms are triangles; above 0 they have the flat tops of a `QuantitySpace`.

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class Tracker(Protocol):
+    """A tracker turns one source's frames into observations."""
+
     @property
     def is_urgent(self) -> bool:
         """Someone may be falling."""
@@ -38,6 +40,8 @@ class Tracker(Protocol):
 
 @dataclass(frozen=True)
 class Perception:
+    """This names the networks to use and what to follow. It can be sent to another process."""
+
     name: PerceptionName
     networks: tuple[Path, ...] = ()  # for pose: the landmark network, then the detector
     detects_objects: bool = False
@@ -101,7 +105,7 @@ class Perception:
         """Changes whenever the observations of this video might."""
         files = [file for _, file in numbered_pictures(video)] if video.is_dir() else [video]
         parts = [*map(pooch.file_hash, files), *self._network_hashes, *(zone.points for zone in blanked)]
-        parts += [rate] * bool(rate) + [sorted(self.needs)] * (self.needs != PEOPLE)
+        parts += [rate, sorted(self.needs)]
         return hashlib.sha256(f"{code_version()} {self.name} {parts}".encode()).hexdigest()[:32]
 
     @cached_property

@@ -25,6 +25,8 @@ _BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
 
 
 class PosePerception:
+    """This is the tracker that uses the networks. It sleeps while its view does not change."""
+
     def __init__(
         self, needs: Collection[Need], detector: ObjectDetector | PoseDetector, pose: PoseEstimator
     ) -> None:
@@ -143,7 +145,7 @@ class PosePerception:
             self._borders = Borders.of(image)
             self._start_view(self._borders.cut(image).shape[1::-1])
         self._was_black = (
-            self._was_black and frame.time < _FADE_SECONDS and image[::16, ::16].mean() < _BLACK_LEVEL
+            self._was_black and frame.time < _FADE_SECONDS and float(image[::16, ::16].mean()) < _BLACK_LEVEL
         )  # as in a fade-in
 
     def _prepared(self, frame: Frame, is_brief: bool) -> Frame:

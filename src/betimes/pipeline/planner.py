@@ -1,4 +1,4 @@
-"""From the files and options that a user gives, to what runs on each of their sources."""
+"""This turns the files and options that a user gives into a plan for each of their sources."""
 
 import re
 from collections import Counter

@@ -30,7 +30,7 @@ _PROGRESS_EVERY = 2.0  # seconds of video
 
 @dataclass(frozen=True)
 class Recording:
-    """What a file does not say of itself."""
+    """This holds what a file does not say of itself."""
 
     started: datetime | None = None  # local time
     rate: float | None = None  # of whatever has no timestamps
@@ -50,7 +50,7 @@ def find_sources(path: str, recording: Recording) -> list[str]:
 
 
 class Scan:
-    """One file through the pipeline. What was seen of a damaged one is decided before its error is raised."""
+    """A scan takes one file through the pipeline. A damaged one is decided before its error is raised."""
 
     def __init__(
         self,
@@ -106,9 +106,11 @@ Group = Mapping[str, CameraPlan]  # by the names of sources that are scanned tog
 
 
 class Finding(NamedTuple):
+    """A finding says how far one source has got, with any alert or failure."""
+
     name: str
     reached: float  # seconds
-    news: Alert | InputError | None = None
+    outcome: Alert | InputError | None = None
 
 
 def scan_together(

@@ -1,4 +1,4 @@
-"""The fall models that a site has learned from its false alarms: a stack of files in its store."""
+"""The fall models that a site has learned from its false alarms are a stack of files in its store."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A comparison of methods as rows, for the terminal and the page alike, and as curves."""
+"""This shows a comparison of methods as rows, for the terminal and the page alike, and as curves."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""An evaluation's summary as sentences and rows, for the terminal and the page alike."""
+"""This words an evaluation's summary as sentences and rows, for the terminal and the page alike."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Self-contained pages. Every value is escaped."""
+"""This writes self-contained pages, in which every value is escaped."""
 
 import base64
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A model in words."""
+"""This puts a model into words."""
 
 from collections.abc import Iterator
 

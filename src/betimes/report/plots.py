@@ -1,4 +1,4 @@
-"""Line plots as inline SVG."""
+"""This draws line plots as inline SVG."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ _TICK_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 300, 600, 3600]
 
 @dataclass(frozen=True)
 class Line:
+    """A line is one named curve of a plot."""
+
     name: str
     points: Sequence[tuple[float, float]]
     threshold: float | None = None
@@ -20,7 +22,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Plot:
-    """The geometry that the `plot` macro draws."""
+    """A plot holds the geometry that the `plot` macro draws."""
 
     lines: Sequence[Line]
     x_label: str

@@ -1,4 +1,4 @@
-"""What `scan --out` writes: the alerts, an annotated video for each source, and one page."""
+"""This writes what `scan --out` asks for: the alerts, an annotated video for each source, and one page."""
 
 import json
 from collections import deque
@@ -62,6 +62,8 @@ class _Source:
 
 
 class ScanReport:
+    """The report records each source as it is scanned."""
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.page, self._folder = folder / "report.html", folder

@@ -1,4 +1,4 @@
-"""What `train --out` writes: a frame of each clip, with whoever was followed drawn on it."""
+"""This writes the page of `train --out`: a frame of each clip, with whoever was followed drawn on it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,6 +12,8 @@ from betimes.video.reader import open_video
 
 
 class Shown(NamedTuple):
+    """This is one clip's entry on the page."""
+
     caption: str
     flags: Sequence[str]
     video: Path

@@ -14,6 +14,8 @@ _THRESHOLDS = np.linspace(0.3, 0.95, 14).round(2).tolist()
 
 
 class Picture(NamedTuple):
+    """A picture is its objects' degrees and its true scenes."""
+
     objects: dict[str, float]
     scenes: frozenset[str]
 

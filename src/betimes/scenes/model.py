@@ -1,4 +1,4 @@
-"""The relation S(object, scene), and the membership of a picture in each scene."""
+"""This holds the relation S(object, scene), and gives a picture's membership of each scene."""
 
 from collections.abc import Mapping
 from importlib.resources import files
@@ -14,6 +14,8 @@ _UNTELLING_WEIGHT = 0.1
 
 
 class Belonging(NamedTuple):
+    """This says how far a picture belongs to one scene, and why."""
+
     scene: str
     membership: float
     holds: bool
@@ -21,6 +23,8 @@ class Belonging(NamedTuple):
 
 
 class SceneModel(Stored):
+    """A scene model is the file that `scene-train` writes."""
+
     trained_on: str
     threshold: Degree
     scenes: dict[str, dict[str, Degree]] = Field(min_length=1)  # how far each object belongs; unlisted is 0

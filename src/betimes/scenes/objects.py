@@ -1,4 +1,4 @@
-"""The objects in a picture, a video or a LabelMe annotation."""
+"""This finds the objects in a picture, a video or a LabelMe annotation."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -38,6 +38,8 @@ _SYNONYMS = {
 
 
 class Thing(NamedTuple):
+    """This is one object that was found, with its box."""
+
     name: str
     degree: float
     xyxy: Floats | None  # as shares of the picture's width and height
@@ -45,6 +47,8 @@ class Thing(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
+    """This holds the objects of one picture or video."""
+
     objects: list[Thing]
 
     @property
@@ -54,6 +58,8 @@ class Contents:
 
 
 class ObjectFinder:
+    """The finder loads the detector only when a picture needs it."""
+
     def __call__(self, path: Path) -> Contents:
         if not path.is_file():
             raise InputError(f"{path}: no such file")

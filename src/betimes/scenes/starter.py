@@ -1,4 +1,4 @@
-"""Starter settings for a place, as TOML."""
+"""This writes starter settings for a place, as TOML."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""From a settings file, or one camera's address, to all that the service needs. It starts nothing."""
+"""This turns a settings file, or one camera's address, into all that the service needs."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -24,6 +24,8 @@ Made = TypeVar("Made")
 
 
 class ServiceSetup:
+    """The setup reads and checks the settings. It starts nothing."""
+
     def __init__(
         self, target: str, store: Path | None = None, model: Path | None = None, detect: Sequence[str] = ()
     ) -> None:

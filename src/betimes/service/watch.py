@@ -1,10 +1,10 @@
-"""The running service: it joins the cameras, the desk and the outputs, and watches their health."""
+"""The running service joins the cameras, the incidents and the outputs."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -14,27 +14,31 @@ from filelock import FileLock, Timeout
 from betimes.core.errors import BetimesError
 from betimes.core.types import Alert
 from betimes.pipeline.camera import interrupted
-from betimes.service.cameras.health import Patience
-from betimes.service.cameras.live_camera import CameraEvent, Moved, Raised
+from betimes.service.cameras.messages import CameraEvent, CloseIncident, Moved, Raised, Replan, Stop
 from betimes.service.cameras.recorder import IncidentClip
 from betimes.service.cameras.workers import Assignment, Workers, local_workers
-from betimes.service.desk import Desk, Trouble
-from betimes.service.notifications.discovery import CameraState
+from betimes.service.incidents import IncidentService
+from betimes.service.monitor import HealthMonitor, Trouble
+from betimes.service.notifications.discovery import camera_states
 from betimes.service.notifications.heartbeat import Heartbeat
 from betimes.service.notifications.mqtt import Mqtt
 from betimes.service.notifications.outbox import Outbox
+from betimes.service.notifications.router import NotificationRouter
 from betimes.service.setup import ServiceSetup
 from betimes.service.storage import retention
 from betimes.service.storage.records import Incident
 from betimes.service.storage.store import Store
+from betimes.service.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS, _TIDY_SECONDS = 0.5, 600.0
+_TICK_SECONDS = 0.5
 _STOP_SECONDS, _DRAIN_SECONDS = 3.0, 10.0
 
 
 class Service:
+    """The service handles every camera's events in one thread, in order."""
+
     def __init__(
         self,
         setup: ServiceSetup,
@@ -47,8 +51,8 @@ class Service:
         assignments = [Assignment(setup.plan(c), setup.source(c)) for c in setup.cameras if watches]
         senders = [(output, setup.sender(output)) for output in site.outputs if watches]
         address = setup.heartbeat() if watches else None
-        self._news: SimpleQueue[CameraEvent | Callable[[], object]] = SimpleQueue()
-        watched = workers(assignments, site, self._news.put, self._still_open) if assignments else []
+        self._events: SimpleQueue[CameraEvent | Callable[[], object]] = SimpleQueue()
+        watched = workers(assignments, site, self._events.put, self._still_open) if assignments else []
         self.cameras = {camera.name: camera for camera in watched}
         self.store = Store(setup.store_folder)
         self._lock = FileLock(setup.store_folder / "watch.lock", timeout=0, thread_local=False)
@@ -56,19 +60,25 @@ class Service:
             self._lock.acquire()
         except Timeout:
             raise BetimesError(f"{setup.store_folder} is in use by another Betimes") from None
-        # Neither a slow disk nor a full pipe may hold up an alert.
-        self._chores, self._voice = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self.desk = Desk(self.store, site.console.url, lambda alert: self._voice.submit(announce, alert))
+        self._voice = ThreadPoolExecutor(1)  # a full pipe must not hold up an alert
+        self.router = NotificationRouter(self.store, site.console.url)
+        self.incidents = IncidentService(
+            self.store, self.router, lambda alert: self._voice.submit(announce, alert)
+        )
+        self._upkeep = Upkeep(self.store, self.incidents, site.store)
         lasts = site.store.keep_days * retention.DAY_SECONDS
-        self.desk.outboxes = [Outbox(*each, self.store, self.snapshot, lasts) for each in senders]
+        self.router.outboxes = [Outbox(*each, self.store, self.snapshot, lasts) for each in senders]
         self._heartbeat = address and Heartbeat(
             address, site.health.heartbeat_every, lambda: self.is_detecting
         )
-        self._patience: dict[str, Patience] = {}
-        self.troubles: dict[str, Trouble] = {}
-        self._watches, self._lesson = watches, setup.site_models.newest()
-        self._ticked_at = self._tidied_at = -_TIDY_SECONDS
+        self._monitor = HealthMonitor(site.health.patience)
+        self._watches, self._site_model = watches, setup.site_models.newest()
+        self._ticked_at = -float("inf")
         self._stopped = threading.Event()
+
+    @property
+    def troubles(self) -> dict[str, Trouble]:
+        return self._monitor.troubles
 
     @property
     def is_detecting(self) -> bool:
@@ -93,18 +103,18 @@ class Service:
 
     def snapshot(self, incident_id: str) -> bytes | None:
         incident = self.store.get(incident_id)
-        return self.desk.snapshot(incident_id) if incident and self.setup.may_show(incident) else None
+        return self.incidents.snapshot(incident_id) if incident and self.setup.may_show(incident) else None
 
     def close(self, incident_id: str, reason: str = "closed") -> None:
-        self.desk.close(incident_id, reason)
+        self.incidents.close(incident_id, reason)
         for camera in self.cameras.values():
-            camera.forget(incident_id)
+            camera.send(CloseIncident(incident_id))
 
     def _any_camera_runs(self) -> bool:
         return any(camera.status.is_running for camera in self.cameras.values())
 
     def _still_open(self) -> list[Incident]:
-        return [incident for incident in self.desk.live_incidents() if incident.is_open]
+        return [incident for incident in self.incidents.live_incidents() if incident.is_open]
 
     def _start(self) -> None:
         self.store.reserve_room()
@@ -112,11 +122,11 @@ class Service:
         for incident in still_open if self._watches else ():
             if self.cameras.keys().isdisjoint(incident.followed_by):
                 last = incident.alerts[-1]
-                self.desk.advance(incident, replace(interrupted(last, last.time), utc=time.time()))
-        for outbox in self.desk.outboxes:
+                self.incidents.advance(incident, replace(interrupted(last, last.time), utc=time.time()))
+        for outbox in self.router.outboxes:
             if isinstance(outbox.sender, Mqtt):
                 outbox.sender.serve(
-                    lambda *command: self._news.put(partial(self._obey, *command)), outbox.retry_now
+                    lambda *command: self._events.put(partial(self._obey, *command)), outbox.retry_now
                 )
             outbox.start()
         for camera in self.cameras.values():
@@ -130,24 +140,26 @@ class Service:
         if self._heartbeat:
             self._heartbeat.stop()
         for camera in self.cameras.values():
-            camera.stop()
+            camera.send(Stop())
         while time.monotonic() < deadline and (
-            self._any_camera_runs() or not self._news.empty() or any(o.waiting for o in self.desk.outboxes)
+            self._any_camera_runs()
+            or not self._events.empty()
+            or any(o.waiting for o in self.router.outboxes)
         ):
             self._turn(0.05)
         if self._watches:
-            self.desk.tick(self.troubles)
+            self._tell_who_is_due()
         self._show()
-        for outbox in self.desk.outboxes:
+        for outbox in self.router.outboxes:
             outbox.stop()
-        self._chores.shutdown()
+        self._upkeep.finish()
         self._voice.shutdown()
         self.store.flush()
         self._lock.release()
 
     def _turn(self, patience: float = _TICK_SECONDS) -> None:
         try:
-            self._handle(self._news.get(timeout=patience))
+            self._handle(self._events.get(timeout=patience))
         except Empty:
             self.store.flush()
         if (now := time.monotonic()) - self._ticked_at >= _TICK_SECONDS:
@@ -155,29 +167,31 @@ class Service:
             if self._watches:
                 self._tick(now)
 
-    def _handle(self, news: CameraEvent | Callable[[], object]) -> None:
-        if isinstance(news, Raised):
-            self.desk.take(*news)
+    def _handle(self, event: CameraEvent | Callable[[], object]) -> None:
+        if isinstance(event, Raised):
+            self.incidents.take(*event)
             self._show()
-        elif isinstance(news, Moved):
-            with self.desk.editing(news.incident_id) as incident:
+        elif isinstance(event, Moved):
+            with self.incidents.editing(event.incident_id) as incident:
                 if incident:
-                    incident.spots[news.source] = news.spot
-        elif isinstance(news, IncidentClip):
-            self._do(partial(self._keep, news))
+                    incident.spots[event.source] = event.spot
+        elif isinstance(event, IncidentClip):
+            self._upkeep.keep(event)
         else:
-            news()
+            event()
 
     def _tick(self, now: float) -> None:
         self._check_health(now)
-        self.desk.tick(self.troubles)
+        self._tell_who_is_due()
         self._show()
-        if now - self._tidied_at > _TIDY_SECONDS:
-            self._tidied_at = now
-            self._do(self._tidy)
-        if (lesson := self.setup.site_models.newest()) != self._lesson:
-            self._lesson = lesson
-            self._do(self._take_up_lessons)
+        self._upkeep.tick(now)
+        if (site_model := self.setup.site_models.newest()) != self._site_model:
+            self._site_model = site_model
+            self._upkeep.do(self._take_up_site_model)
+
+    def _tell_who_is_due(self) -> None:
+        self.incidents.tick()
+        self.router.tell_troubles(self.troubles)
 
     def _check_health(self, now: float) -> None:
         parts = [
@@ -185,78 +199,29 @@ class Service:
         ]
         parts += [
             Trouble(f"Output {o.output.name}", o.problem or "", output=o.output.name)
-            for o in self.desk.outboxes
+            for o in self.router.outboxes
         ]
         parts.append(Trouble("The store", self.store.problem or ""))
         parts.append(Trouble("The heartbeat", (self._heartbeat and self._heartbeat.problem) or ""))
-        troubles = {}
-        for part in parts:
-            patience = self._patience.setdefault(part.what, Patience(self.setup.site.health.patience, now))
-            if problem := patience.update(part.problem, now):
-                troubles[part.what] = part._replace(problem=problem)
-        for what in troubles.keys() - self.troubles.keys():
-            log.warning("%s: %s.", what, troubles[what].problem)
-        for what in self.troubles.keys() - troubles.keys():
-            log.info("%s works again.", what)
-        self.troubles = troubles
+        self._monitor.update(parts, now)
 
     def _show(self) -> None:
-        still_open = [incident for incident in self.desk.live_incidents() if incident.has_status("open")]
-        blind = {trouble.camera: trouble.problem for trouble in self.troubles.values()}
-        for output, sender in ((outbox.output, outbox.sender) for outbox in self.desk.outboxes):
-            if isinstance(sender, Mqtt):
-                on = {
-                    (source, incident.kind)
-                    for incident in still_open
-                    for source in incident.sources
-                    if output.name in incident.told
-                }
-                sender.show(
-                    [
-                        CameraState(
-                            name,
-                            {
-                                kind: (name, kind) in on
-                                for kind in camera.plan.kinds
-                                if output.covers(name, kind)
-                            },
-                            camera.status.has_frames,
-                            blind.get(name),
-                        )
-                        for name, camera in self.cameras.items()
-                        if output.covers(name)
-                    ]
-                )
+        incidents, blind = (
+            self.incidents.live_incidents(),
+            {t.camera: t.problem for t in self.troubles.values()},
+        )
+        for outbox in self.router.outboxes:
+            if isinstance(outbox.sender, Mqtt):
+                outbox.sender.show(camera_states(outbox.output, self.cameras.values(), incidents, blind))
 
     def _obey(self, command: str, camera: str, payload: str) -> None:
         """A button's press is for all of the camera's incidents; an id is for that one."""
-        for incident in self.desk.live_incidents():
+        for incident in self.incidents.live_incidents():
             if camera in incident.sources and incident.confirmation and payload in ("", "PRESS", incident.id):
-                (self.close if command == "close" else self.desk.acknowledge)(incident.id)
+                (self.close if command == "close" else self.incidents.acknowledge)(incident.id)
         self._show()
 
-    def _do(self, chore: Callable[[], None]) -> None:
-        def check(done: Future[None]) -> None:
-            if error := done.exception():
-                log.error("Work on the store failed: %s", error)
-
-        self._chores.submit(chore).add_done_callback(check)
-
-    def _keep(self, take: IncidentClip) -> None:
-        if (stored := self.store.get(take.alert.id)) and stored.source != take.alert.source:
-            return  # another camera of its place confirmed it first
-        files = take.write(self.store)
-        with self.desk.editing(take.alert.id) as incident:
-            if incident:
-                incident.curve, incident.files = take.curve, incident.files | files
-        self._tidied_at = -_TIDY_SECONDS
-
-    def _tidy(self) -> None:
-        for incident_id in retention.expired(self.store, self.setup.site.store, time.time()):
-            self.desk.remove(incident_id, retention.may_be_removed)
-        self.store.reserve_room()
-
-    def _take_up_lessons(self) -> None:
+    def _take_up_site_model(self) -> None:
         for camera in self.cameras.values():
-            camera.plan = self.setup.plan(camera.plan.camera)
+            camera.send(Replan(self.setup.plan(camera.plan.camera)))
         log.info("The fall model has changed, and is now in use.")

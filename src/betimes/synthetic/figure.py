@@ -1,4 +1,4 @@
-"""A figure one unit tall, posed by a few angles, and a camera that looks at it."""
+"""This poses a figure one unit tall by a few angles, and looks at it through a camera."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _FACE = np.array(
 
 
 class Posture(NamedTuple):
-    """Degrees from upright; forwards is positive."""
+    """A posture gives each part's degrees from upright. Forwards is positive."""
 
     torso: float = 0
     thigh: float = 0
@@ -28,7 +28,7 @@ class Posture(NamedTuple):
 
 
 class Move(NamedTuple):
-    """Reach a posture in some seconds, with the feet travelling forwards."""
+    """A move reaches a posture in some seconds, with the feet travelling forwards."""
 
     posture: Posture
     seconds: float
@@ -89,6 +89,8 @@ def _joints(
 
 @dataclass(frozen=True)
 class Camera:
+    """A camera projects the figure into a picture."""
+
     size: tuple[int, int]
     focal: float  # pixels
     distance: float  # along the floor to `target`

@@ -1,4 +1,4 @@
-"""Ways to fall, and the everyday movements that are mistaken for them."""
+"""These routines are ways to fall, and the everyday movements that are mistaken for them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ _BED_HEIGHT = 0.28
 
 @dataclass(frozen=True)
 class Routine:
+    """A routine is a first posture and the moves that follow it."""
+
     start: Posture
     moves: list[Move]
 

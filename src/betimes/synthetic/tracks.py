@@ -1,4 +1,4 @@
-"""What perception would report of a routine, faults included."""
+"""This simulates what perception would report of a routine, faults included."""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -67,7 +67,8 @@ def observe_routine(
         hidden = outside | (is_lost and faults) | (outside.mean() > 0.7)
         hidden[ANKLES] |= legs_hidden
         points[hidden] = np.nan
-        tracks = (Track(1, xyxy, points, flow * (seen_at == time), True),) if time - seen_at < lingers else ()
+        flow = flow if seen_at == time else flow * 0
+        tracks = (Track(1, xyxy, points, flow, True),) if time - seen_at < lingers else ()
         observations.append(Observation(float(time), camera.size, tracks))
     return observations
 

@@ -1,4 +1,4 @@
-"""The recipe for taught actions: each is fitted against all the others, and against doing nothing."""
+"""This recipe fits each taught action against all the others, and against doing nothing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,17 +18,32 @@ from betimes.training.recipe import Example, Followed, TableMaker
 from betimes.training.series import RecordedCues, Series, measure
 from betimes.training.thresholds import centred
 
-_TERMS, _ITERATIONS = 5, 30
-_EVENT_WEIGHT, _STILL_WEIGHT, _MOST_CALM_WEIGHT = 30.0, 0.3, 120.0
-_ROW_SECONDS = 0.07  # nearer rows than this repeat each other
-_MOST_ROWS = 150  # of one person in one event, or between events
-_BEFORE_SECONDS, _AFTER_SECONDS = 0.3, 1.2  # round an event, frames teach nothing of it
-_EARLY_BONUS, _EARLY_SECONDS = 2.0, 0.5
-_NOISE = 0.35  # of each cue's spread: other people differ from these few by about so much
-_KNOCKED_OUT = 0.05
+
+@dataclass(frozen=True)
+class ActionRecipeConfig:
+    """These numbers tune how a taught action is fitted."""
+
+    terms: int = 5  # for each cue, as in the thesis
+    iterations: int = 30  # of the fit; more only learn the few clips by heart
+    event_weight: float = 30.0  # of one event, however long it is
+    still_weight: float = 0.3  # of a frozen pose, which is no action
+    most_calm_weight: float = 120.0  # of one person's frames between events
+    row_seconds: float = 0.07  # nearer rows than this repeat each other
+    most_rows: int = 150  # of one person in one event, or between events
+    before_seconds: float = 0.3  # before an event, frames teach nothing of it
+    after_seconds: float = 1.2  # and after it
+    early_bonus: float = 2.0  # the extra weight of an event's first frames
+    early_seconds: float = 0.5  # over which that bonus fades
+    noise: float = 0.35  # of each cue's spread: other people differ by about so much
+    knocked_out: float = 0.05  # of cues are hidden at random, as occlusion would
+
+
+_CONFIG = ActionRecipeConfig()
 
 
 class Tuning(NamedTuple):
+    """These numbers differ between the recipes that build on this one."""
+
     smoothness: float = 1.0  # the penalty on steps between neighbouring terms
     # A short memory and a high bar: one clear frame then tells, as it does for a classifier of frames.
     early_tau: float = 0.07
@@ -38,6 +53,8 @@ class Tuning(NamedTuple):
 
 
 class Rows(NamedTuple):
+    """These are rows of cues, with what each should teach."""
+
     values: Floats  # (rows, cues)
     targets: Floats  # (rows, labels): 1 where it is happening, 0 where not, NaN where that is unsure
     weights: Floats  # (rows,)
@@ -50,10 +67,14 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class ActionExample(Example):
+    """This is what one clip teaches of some actions."""
+
     rows: list[Rows]
 
 
 class ActionRecipe:
+    """The recipe fits one table for some labels over one set of cues."""
+
     inference = Inference()
 
     def __init__(self, cue_set: CueSet, labels: Sequence[str], tuning: Tuning | None = None) -> None:
@@ -80,14 +101,16 @@ class ActionRecipe:
         for series in still + blind * self.cue_set.needs_limbs:
             count = len(series.times)
             nothing = np.zeros((count, len(self.labels)))
-            rows.append(Rows(series.values, nothing, np.full(count, _STILL_WEIGHT), np.full(count, np.inf)))
+            rows.append(
+                Rows(series.values, nothing, np.full(count, _CONFIG.still_weight), np.full(count, np.inf))
+            )
         return ActionExample(followed, rows)
 
     def fit(self, examples: Sequence[ActionExample]) -> TableMaker | None:
         labels, rows = self.gather(examples)
         if not rows:
             return None
-        placed = (place_terms(values, rows.weights, _TERMS) for values in rows.values.T)
+        placed = (place_terms(values, rows.weights, _CONFIG.terms) for values in rows.values.T)
         terms = {name: peaks for name, peaks in zip(self.cue_set.names, placed, strict=True) if peaks}
         if not terms:
             return None
@@ -95,7 +118,7 @@ class ActionRecipe:
         used = [at for at, name in enumerate(self.cue_set.names) if name in terms]
         cues = [self.cue_set.cues[at] for at in used]
         fitted = fit_columns(
-            cues, terms, values[:, used], targets, weights, self._tuning.smoothness, _ITERATIONS
+            cues, terms, values[:, used], targets, weights, self._tuning.smoothness, _CONFIG.iterations
         )
 
         def tables(inference: Inference) -> list[Table]:
@@ -142,7 +165,8 @@ class ActionRecipe:
         for event in events:
             if event.label in self.labels:
                 targets[
-                    _during(event, times, _BEFORE_SECONDS, _AFTER_SECONDS), self.labels.index(event.label)
+                    _during(event, times, _CONFIG.before_seconds, _CONFIG.after_seconds),
+                    self.labels.index(event.label),
                 ] = np.nan
         calm, shares = np.ones(len(times), bool), []
         for event, acts in zip(events, is_actor, strict=True):
@@ -157,10 +181,10 @@ class ActionRecipe:
                 share *= 0.05 + (effort / effort[during].max()) ** 2
             elif event.span:
                 ages[during] = times[during] - event.span[0]
-            shares.append((share, _EVENT_WEIGHT))
+            shares.append((share, _CONFIG.event_weight))
         # A false alarm comes in the busiest moment of a calm clip, so those teach most.
         busy = calm * (0.2 + (self._effort(series) / self._effort(series).max()) ** 2)
-        shares.append((busy, min(calm.sum() / 2, _MOST_CALM_WEIGHT)))
+        shares.append((busy, min(calm.sum() / 2, _CONFIG.most_calm_weight)))
         rows = []
         for share, total in shares:
             if len(kept := _thinned(times, share > 0)):
@@ -177,14 +201,14 @@ def _during(event: Event, times: Floats, before: float = 0.0, after: float = 0.0
 def _thinned(times: Floats, wanted: Bools) -> Ints:
     rows = np.flatnonzero(wanted)
     spacing = np.median(np.diff(times)) if len(times) > 1 else 1.0
-    stride = max(round(_ROW_SECONDS / spacing), -(-len(rows) // _MOST_ROWS), 1)
+    stride = max(round(_CONFIG.row_seconds / spacing), -(-len(rows) // _CONFIG.most_rows), 1)
     return rows[min(stride, len(rows)) // 2 :: stride]
 
 
 def _lesson(rows: Rows, may_be_hidden: bool, with_blends: bool) -> tuple[Floats, Floats, Floats]:
     """Values, then the targets and weights of every early column and every confirmed one."""
     rng = np.random.default_rng(0)
-    values = rows.values + _NOISE * rng.normal(size=rows.values.shape) * np.ma.masked_invalid(
+    values = rows.values + _CONFIG.noise * rng.normal(size=rows.values.shape) * np.ma.masked_invalid(
         rows.values
     ).std(axis=0).filled(0)
 
@@ -193,9 +217,9 @@ def _lesson(rows: Rows, may_be_hidden: bool, with_blends: bool) -> tuple[Floats,
             rng.random((count, values.shape[1] // CUES_PER_SIGNAL)) < share, CUES_PER_SIGNAL, axis=1
         )
 
-    values[some_signals(len(values), _KNOCKED_OUT * may_be_hidden)] = np.nan
+    values[some_signals(len(values), _CONFIG.knocked_out * may_be_hidden)] = np.nan
     targets, sure = np.nan_to_num(rows.targets), ~np.isnan(rows.targets) * rows.weights[:, None]
-    early = sure * (1 + _EARLY_BONUS * np.exp(-rows.ages / _EARLY_SECONDS))[:, None]
+    early = sure * (1 + _CONFIG.early_bonus * np.exp(-rows.ages / _CONFIG.early_seconds))[:, None]
     early *= sure.sum() / early.sum()
 
     # Half of one action and half of another is neither: this is what keeps it quiet on one never taught.

@@ -1,4 +1,4 @@
-"""The recipe for `assault`: blows, from two skeletons, and a melee, from optical flow. Either raises it."""
+"""This recipe learns `assault` from two skeletons, and from optical flow. Either raises it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ _MISS_COSTS = (2.0, 1.4)  # early and confirmed, against one clip with a false a
 
 @dataclass(frozen=True)
 class AssaultExample(Example):
+    """This is what one clip teaches of assault."""
+
     group: str
     is_assault: bool
     parts: list[ActionExample]
@@ -31,6 +33,8 @@ class AssaultExample(Example):
 
 
 class AssaultRecipe:
+    """The recipe fits both tables, and sets their thresholds together."""
+
     cue_sets, inference = (CLOSE_PAIR, FIGHT_FLOW), Inference()
 
     def __init__(self) -> None:

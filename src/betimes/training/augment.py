@@ -1,4 +1,4 @@
-"""Altered copies of observations, for variety that the footage lacks."""
+"""These altered copies of observations add variety that the footage lacks."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace

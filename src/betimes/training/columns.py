@@ -36,6 +36,8 @@ def place_terms(values: Floats, weights: Floats, count: int) -> list[float] | No
 
 @dataclass(frozen=True)
 class FittedColumns:
+    """This holds a linear fit, and stores each of its columns as part of S."""
+
     terms: dict[str, list[float]]
     coefficients: Floats  # (terms, columns)
     offsets: Floats

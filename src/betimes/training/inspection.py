@@ -1,4 +1,4 @@
-"""What a user should know of a training clip: whom it followed, and what is wrong with the footage."""
+"""This tells a user whom a training clip followed, and what is wrong with the footage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _ENOUGH_JOINTS, _GOOD_SKELETON_FRAMES = 10, 0.5
 
 @dataclass(frozen=True)
 class Finding:
+    """A finding describes one labelled event of one clip."""
+
     clip: str
     label: str
     who: str

@@ -1,4 +1,4 @@
-"""What every way of fitting a table has in common."""
+"""Every way of fitting a table has this in common."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ TableMaker = Callable[[Inference], list[Table]]  # S is fitted once, and serves 
 
 
 class Followed(NamedTuple):
-    """Who was taken to be doing a labelled thing, and when most clearly."""
+    """This says who was taken to be doing a labelled thing, and when most clearly."""
 
     label: str
     subject: Subject
@@ -22,12 +22,14 @@ class Followed(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
-    """What one clip teaches. Each recipe adds to it."""
+    """An example is what one clip teaches. Each recipe adds to it."""
 
     followed: list[Followed]
 
 
 class Recipe(Protocol):
+    """A recipe prepares each clip once, and fits tables to any part of them."""
+
     inference: Inference  # its default
 
     @property

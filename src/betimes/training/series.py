@@ -1,4 +1,4 @@
-"""Whole runs of cues and memberships, made by the same code that runs live."""
+"""These whole runs of cues and memberships are made by the same code that runs live."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ from betimes.features.stream import CueSet, CueStream, Measurement, Subject
 
 @dataclass(frozen=True)
 class Series:
+    """A series holds one subject's cues over time."""
+
     subject: Subject
     times: Floats  # (n,)
     values: Floats  # (n, cues)
@@ -27,7 +29,7 @@ class Series:
 
 
 class RecordedCues:
-    """What a `CueStream` gave for one clip. It stands in for that stream, so that cues are measured once."""
+    """This replays what a `CueStream` gave for one clip, so that cues are measured once."""
 
     def __init__(self, observations: Sequence[Observation], cue_set: CueSet) -> None:
         stream = CueStream(cue_set)

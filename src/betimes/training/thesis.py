@@ -1,4 +1,4 @@
-"""The thesis's own configuration, as far as it could be reconstructed."""
+"""This is the thesis's own configuration, as far as it could be reconstructed."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _TAU, _RISING_SECONDS = 0.1, 0.08
 
 
 class ThesisRecipe(ActionRecipe):
-    """m1..m5 in a quantity space; S from each action's histograms; the raw product, passed monotonically."""
+    """This takes S from histograms of m1..m5, and fires when the raw product rises past a threshold."""
 
     inference = Inference(implication="lukasiewicz", structure="harsh")
 
@@ -40,7 +40,9 @@ class ThesisRecipe(ActionRecipe):
                 own = partitions.cue_of_term == cue
                 s = histogram[own] / max(histogram[own].max(), 1e-9)
                 implied = fuzzy.reichenbach(usual[own], s)
-                table_rows[name] = Row(weight=1, usual=round(implied.mean(), 3), s=np.round(s, 3).tolist())
+                table_rows[name] = Row(
+                    weight=1, usual=round(float(implied.mean()), 3), s=np.round(s, 3).tolist()
+                )
             columns = [Column(name="histograms", rows=table_rows)]
             early, confirmed = (
                 Detector(threshold=threshold, tau=_TAU, hold=_RISING_SECONDS, monotone=True, columns=columns)

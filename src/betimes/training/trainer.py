@@ -32,7 +32,7 @@ _LEAST_OTHER_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class Method:
-    """How to learn. What is None is left to the recipe."""
+    """A method says how to learn. What is None is left to the recipe."""
 
     perception: PerceptionName = "pose"
     preset: str = "default"
@@ -115,7 +115,7 @@ def require_something_to_learn(clips: Sequence[Clip], seconds: Sequence[float] |
 
 
 class Trainer:
-    """Cues are measured once, however many folds are fitted."""
+    """The trainer measures cues once, however many folds are fitted."""
 
     def __init__(
         self, clips: Sequence[ObservedClip], method: Method, on_clip: Callable[[], None] = lambda: None
@@ -180,8 +180,11 @@ def _recipes(clips: Sequence[ObservedClip], method: Method, labels: list[str]) -
         return [ThesisRecipe(labels)]
     if method.perception == "silhouette":
         return [ActionRecipe(SILHOUETTE, labels)]
-    recipes: list[Recipe] = [FallRecipe()] * (FALL in labels)
-    recipes += [AssaultRecipe()] * (ASSAULT in labels)
+    recipes: list[Recipe] = []
+    if FALL in labels:
+        recipes.append(FallRecipe())
+    if ASSAULT in labels:
+        recipes.append(AssaultRecipe())
     if others := [label for label in labels if label not in (FALL, ASSAULT)]:
         showing = [
             observed for observed in clips if any(event.label in others for event in observed.clip.events)

@@ -1,9 +1,11 @@
-"""The spans of a recording that could not be read."""
+"""This keeps the spans of a recording that could not be read."""
 
 _MOST_TOLD, _JOINED_SECONDS = 5, 0.5
 
 
 class Damage:
+    """This collects those spans while a recording is read."""
+
     def __init__(self) -> None:
         self._spans: list[tuple[float, float]] = []
         self._good_until = 0.0
@@ -22,8 +24,9 @@ class Damage:
     def told(self, duration: float | None) -> str:
         """With an open span taken to run to the end. Empty if there was no damage."""
         spans = [f"from {start:.1f} s to {end:.1f} s" for start, end in self._spans[:_MOST_TOLD]]
-        spans += [f"in {len(self._spans) - _MOST_TOLD} more places"] * (len(self._spans) > _MOST_TOLD)
-        parts = [f"damaged: unreadable {', '.join(spans)}; the rest was read"] * bool(spans)
+        if len(self._spans) > _MOST_TOLD:
+            spans.append(f"in {len(self._spans) - _MOST_TOLD} more places")
+        parts = [f"damaged: unreadable {', '.join(spans)}; the rest was read"] if spans else []
         if self.is_open:
             parts.append(
                 f"truncated: ends at {self._good_until:.1f} s" + (f" of {duration:.1f} s" if duration else "")

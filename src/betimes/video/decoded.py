@@ -1,4 +1,4 @@
-"""A decoded frame, which is turned into upright colour only if someone asks."""
+"""A decoded frame is turned into upright colour only if someone asks."""
 
 import threading
 
@@ -23,6 +23,8 @@ _converter = _Converter()
 
 
 class Decoded:
+    """This wraps one frame of the decoder."""
+
     def __init__(self, frame: av.VideoFrame, pixel_shape: "av.AVRational | None") -> None:
         self._frame, self._turns = frame, round(frame.rotation / 90)
         self._width = frame.width

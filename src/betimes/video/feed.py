@@ -3,23 +3,36 @@
 import threading
 import time
 from collections import deque
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from betimes.core.errors import InputError
 from betimes.core.types import Frame
 from betimes.video.sources import Packet, Picture, Source
 
-_FRESH_SECONDS = 0.1  # an older frame gives way to a newer one
-_BEHIND_SECONDS = 0.4  # then decoding jumps to the newest key frame
-_STALE_SECONDS = 0.7
-_BACKLOG_SECONDS, _BACKLOG_PACKETS = 2.0, 900
-_PAUSE_SECONDS = 1.0  # between frames, beyond which the camera's timestamps are not trusted to show it
-_LONGEST_STEP = 10.0
-_UNDECODABLE_SECONDS = 20.0
-_FIRST_RETRY, _LAST_RETRY = 0.5, 5.0
+
+@dataclass(frozen=True)
+class FeedConfig:
+    """These numbers say how a feed keeps up, and when it gives a connection up."""
+
+    fresh_seconds: float = 0.1  # an older frame gives way to a newer one
+    behind_seconds: float = 0.4  # then decoding jumps to the newest key frame
+    stale_seconds: float = 0.7  # an older frame is not worth analysing
+    backlog_seconds: float = 2.0  # of packets are kept for a slow reader
+    backlog_packets: int = 900  # at most, which bounds the memory
+    pause_seconds: float = 1.0  # between frames, beyond which timestamps are not trusted to show it
+    longest_step: float = 10.0  # seconds: a longer one between timestamps is a clock being set
+    undecodable_seconds: float = 20.0  # of packets that give no picture
+    first_retry: float = 0.5  # seconds before the first reconnection
+    last_retry: float = 5.0  # seconds between later ones
+
+
+_CONFIG = FeedConfig()
 
 
 class Arrival(NamedTuple):
+    """An arrival is a frame, and when it came."""
+
     frame: Frame
     at: float  # `time.monotonic()`
 
@@ -31,13 +44,13 @@ class _Queued(NamedTuple):
 
 
 class Feed:
-    """Frames' times run on from the first, through every reconnection."""
+    """A feed reconnects by itself, and its frames' times run on through every reconnection."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self.problem: str | None = None
         self.connections = self.skipped = 0
-        self._backlog: deque[_Queued] = deque(maxlen=_BACKLOG_PACKETS)
+        self._backlog: deque[_Queued] = deque(maxlen=_CONFIG.backlog_packets)
         self._changed, self._stopped = threading.Condition(), threading.Event()
         self._is_drained = False
         self._time = 0.0
@@ -63,7 +76,7 @@ class Feed:
         while queued := self._take(deadline):
             timed = [(self._time_of(picture, queued), picture) for picture in queued.packet.decode()]
             age = time.monotonic() - queued.at
-            if timed and age < (_FRESH_SECONDS if self._backlog else _STALE_SECONDS):
+            if timed and age < (_CONFIG.fresh_seconds if self._backlog else _CONFIG.stale_seconds):
                 self.skipped += len(timed) - 1
                 return Arrival(Frame(timed[-1][0], timed[-1][1].pixels), queued.at)
             self.skipped += len(timed)
@@ -75,7 +88,7 @@ class Feed:
             self._changed.wait_for(lambda: self._backlog or self._is_drained, left)
             if left <= 0 or not self._backlog:
                 return None
-            if time.monotonic() - self._backlog[0].at > _BEHIND_SECONDS:
+            if time.monotonic() - self._backlog[0].at > _CONFIG.behind_seconds:
                 self._jump_to_last_key()
             return self._backlog.popleft()
 
@@ -94,15 +107,15 @@ class Feed:
         elif not connection:
             self._time = 0.0
         elif connection != queued.connection:
-            self._time += max(waited, 1.1 * _PAUSE_SECONDS)
-        elif 0 < stated < _LONGEST_STEP:
-            self._time += max(stated, waited) if waited > _PAUSE_SECONDS else stated
+            self._time += max(waited, 1.1 * _CONFIG.pause_seconds)
+        elif 0 < stated < _CONFIG.longest_step:
+            self._time += max(stated, waited) if waited > _CONFIG.pause_seconds else stated
         else:
             self._time += max(waited, 1e-3)
         return self._time
 
     def _drain(self) -> None:
-        retry = _FIRST_RETRY
+        retry = _CONFIG.first_retry
         while not self._stopped.is_set():
             began = time.monotonic()
             try:
@@ -114,7 +127,7 @@ class Feed:
                     self._is_drained = not self._stopped.is_set()
                     self._changed.notify()
                 return
-            retry = _FIRST_RETRY if self._arrived_at > began else min(2 * retry, _LAST_RETRY)
+            retry = _CONFIG.first_retry if self._arrived_at > began else min(2 * retry, _CONFIG.last_retry)
             self._stopped.wait(retry)
 
     def _read_one_connection(self) -> None:
@@ -125,10 +138,10 @@ class Feed:
                 self.problem, self.connections = None, self.connections + 1
             if self._stopped.is_set():
                 return
-            if not self.source.has_end and now - max(began, self._arrived_at) > _UNDECODABLE_SECONDS:
+            if not self.source.has_end and now - max(began, self._arrived_at) > _CONFIG.undecodable_seconds:
                 raise InputError("its video cannot be decoded")
             with self._changed:
                 self._backlog.append(_Queued(packet, now, self.connections))
-                if packet.is_key and now - self._backlog[0].at > _BACKLOG_SECONDS:
+                if packet.is_key and now - self._backlog[0].at > _CONFIG.backlog_seconds:
                     self._jump_to_last_key()
                 self._changed.notify()

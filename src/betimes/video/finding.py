@@ -1,4 +1,4 @@
-"""Which of a folder's files are footage."""
+"""This decides which of a folder's files are footage."""
 
 import os
 import re

@@ -43,7 +43,7 @@ def open_video(path: str | Path, rate: float | None = None) -> "VideoFile | Pict
 
 
 class VideoFile:
-    """An open video. Iterating goes round any damage, and raises `InputError` about it at the end."""
+    """This is an open video. Iterating goes round any damage, and raises `InputError` about it at the end."""
 
     def __init__(self, path: str | Path, rate: float | None = None) -> None:
         self.name = str(path)

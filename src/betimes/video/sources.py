@@ -1,4 +1,4 @@
-"""Where live pictures come from: a stream, a webcam, or a file played at its own pace."""
+"""Live pictures come from a stream, a webcam, or a file played at its own pace."""
 
 import re
 import ssl
@@ -34,16 +34,22 @@ _WEBCAM = re.compile(r"(\d+)|/dev/(?:video\d+|v4l/.+)|webcam:(.+)")
 
 
 class Picture(NamedTuple):
+    """A picture is one decoded frame, with the camera's timestamp."""
+
     stamp: float | None  # seconds, on the camera's own clock
     pixels: Image | Pixels
 
 
 class Packet(NamedTuple):
+    """A packet is a piece of a stream that has not been decoded yet."""
+
     is_key: bool  # it can be decoded without those before it
     decode: Callable[[], list[Picture]]
 
 
 class Source(Protocol):
+    """A source gives the packets of one connection at a time."""
+
     has_end: bool
 
     def packets(self) -> Iterator[Packet]:

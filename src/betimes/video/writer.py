@@ -12,7 +12,7 @@ _TICKS_PER_SECOND = 90_000
 
 
 class ClipWriter:
-    """H.264 with the frames' own timestamps, at the size of the first frame."""
+    """The writer makes H.264 with the frames' own timestamps, at the size of the first frame."""
 
     def __init__(self, path: Path, threads: int = 0) -> None:
         """With `threads` at 0, the encoder chooses."""

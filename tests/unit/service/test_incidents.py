@@ -7,9 +7,11 @@ import pytest
 
 from betimes.config.service import Output
 from betimes.core.types import Alert
-from betimes.service.desk import Desk, Trouble
+from betimes.service.incidents import IncidentService
+from betimes.service.monitor import Trouble
 from betimes.service.notifications.outbox import Outbox
 from betimes.service.notifications.people import People
+from betimes.service.notifications.router import NotificationRouter
 from betimes.service.notifications.sender import NotDelivered, Sender
 from betimes.service.storage.store import Store
 from tests.support.acting import FALL_ONLY
@@ -30,11 +32,12 @@ class Office:
 
     def restart(self):
         self.store = Store(self._folder)
-        self.desk = Desk(self.store, "", lambda alert: None, lambda: self.now)
+        self.router = NotificationRouter(self.store, "", lambda: self.now)
+        self.incidents = IncidentService(self.store, self.router, lambda alert: None, lambda: self.now)
         for name, settings in self._outputs.items():
             sender = Sender()
             sender.unwanted = People.unwanted if settings["type"] == "apprise" else frozenset()
-            self.desk.outboxes.append(
+            self.router.outboxes.append(
                 Outbox(Output(name=name, url="", **settings), sender, self.store, None, 1e12)
             )
 
@@ -42,11 +45,12 @@ class Office:
         for stage in stages:
             reason = "recovered" if stage == "ended" else None
             alert = Alert(id, source, "fall", stage, 1.0, (1,), 0.9, "why", reason, utc=self.now)
-            self.desk.take(alert, FALL_ONLY, None, None)
+            self.incidents.take(alert, FALL_ONLY, None, None)
 
     def wait(self, seconds, troubles=None):
         self.now += seconds
-        self.desk.tick(troubles or {})
+        self.incidents.tick()
+        self.router.tell_troubles(troubles or {})
 
     def told(self, output):
         return [m.id if m.type.startswith("incident") else m.type for m in self.store.unsent(output)]
@@ -70,8 +74,8 @@ def test_only_the_unanswered_are_escalated_once_and_a_restart_changes_nothing(of
     for id in ("down", "answered", "closed", "up"):
         office.alert(id, "early", "confirmed")
     office.alert("up", "ended")
-    office.desk.acknowledge("answered")
-    office.desk.close("closed")
+    office.incidents.acknowledge("answered")
+    office.incidents.close("closed")
     office.wait(119)
     assert office.told("second") == []
     office.restart()
@@ -83,7 +87,7 @@ def test_only_the_unanswered_are_escalated_once_and_a_restart_changes_nothing(of
 
 
 def test_a_snooze_expires_and_whoever_is_still_down_is_then_told_of(office):
-    office.desk.snooze("hall", 60)
+    office.router.snooze("hall", 60)
     office.alert("down", "early", "confirmed")
     office.alert("up", "early", "confirmed", "ended")
     office.alert("other", "early", "confirmed", source="yard")
@@ -125,7 +129,7 @@ def test_a_message_that_is_always_refused_holds_up_no_other(tmp_path):
 
     office = Office(tmp_path, {"robot": {"type": "webhook"}})
     office.now = time.time()
-    (outbox,) = office.desk.outboxes
+    (outbox,) = office.router.outboxes
     outbox.sender = Choosy()
     for id in "ab":
         office.alert(id, "early", "confirmed", "ended")

@@ -14,7 +14,7 @@ from betimes.config.service import Storage
 from betimes.core.errors import BetimesError
 from betimes.core.types import Alert
 from betimes.service.storage import retention
-from betimes.service.storage.export import export
+from betimes.service.storage.export import export_incidents
 from betimes.service.storage.records import CLIP, Incident, Message, Query
 from betimes.service.storage.store import Store
 from tests.conftest import require
@@ -109,7 +109,9 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
 
 
 def test_a_name_like_a_formula_is_exported_as_text(tmp_path):
-    export(Store(tmp_path), [incident("a", source='=1+1,"é"')], file := io.BytesIO(), lambda _: True)
+    export_incidents(
+        Store(tmp_path), [incident("a", source='=1+1,"é"')], file := io.BytesIO(), lambda _: True
+    )
     (row,) = csv.DictReader(io.StringIO(ZipFile(file).read("incidents.csv").decode("utf-8-sig")))
     assert row["source"] == '\'=1+1,"é"'
 

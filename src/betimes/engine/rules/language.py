@@ -37,11 +37,13 @@ _SOFTNESS = 0.1  # a comparison fades out over this share of its number
 
 
 class RuleError(Exception):
-    pass
+    """A condition's text has a mistake."""
 
 
 @dataclass
 class Needs:
+    """This collects what a rule needs from perception, the settings and other kinds."""
+
     kinds: set[str] = field(default_factory=set)
     cue_sets: set[str] = field(default_factory=set)
     places: set[tuple[str, str]] = field(default_factory=set)  # what sort of place, and its name or kind
@@ -53,6 +55,8 @@ class Needs:
 
 @dataclass
 class Compiler:
+    """The compiler turns a condition's text into a function of the present moment."""
+
     roles: dict[str, Sort]
     settings: dict[str, float]
     terms: dict[str, FuzzyNumber]
@@ -183,7 +187,7 @@ class Compiler:
             raise RuleError(unknown("cue", name, [*WORDS, *BODY_CUES]))
         people, sort = (WORDS[name].roles, WORDS[name].place) if name in WORDS else (1, "")
         if len(call.args) != people + bool(sort) or call.keywords:
-            wanted = ["role"] * people + [f'"{sort}"'] * bool(sort)
+            wanted = ["role"] * people + ([f'"{sort}"'] if sort else [])
             raise RuleError(f"write {name}({', '.join(wanted)}), not {ast.unparse(call)}")
         roles, places = (
             [self._role(a) for a in call.args[:people]],
@@ -237,7 +241,7 @@ class Compiler:
             return f"{what} {verdict or f'is {value:.1f}'}"
 
         def say(moment: Moment, value: float) -> Phrase:
-            if not (asked or (word and word.said)):  # nothing in its words changes with the world
+            if not (asked or (word and word.said)):  # nothing in its words changes with the scene
                 return partial(in_words, value, [], moment.scene)
             mover = moment.scene.movers[moment.cast[list(self.roles).index(roles[0])]] if roles else None
             places = [moment.scene.places.name_of(mover, place) if mover else place for place in asked]

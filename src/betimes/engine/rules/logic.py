@@ -1,4 +1,4 @@
-"""And, or, not and weighted means. A part that keeps time is evaluated at every frame."""
+"""These are and, or, not and the weighted mean. A part that keeps time is evaluated at every frame."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -44,7 +44,7 @@ class _Match(NamedTuple):
 
 
 class CompiledRule:
-    """Its degree is the weighted mean of its steps' degrees, taken at their best moments in order."""
+    """A rule's degree is the weighted mean of its steps' degrees, taken at their best moments in order."""
 
     def __init__(
         self, rule: Rule, kinds: Collection[str], settings: Mapping[str, float] | None = None
@@ -112,7 +112,7 @@ def _said(truth: Truth, words: str) -> Truth:
 
 
 class RuleRunner:
-    """One rule on one source. A casting is forgotten when its people are."""
+    """This runs one rule on one source, and forgets who had its roles once they have gone."""
 
     def __init__(self, rule: CompiledRule) -> None:
         self.rule = rule

@@ -1,4 +1,4 @@
-"""Conditions that keep time: durations, memory, repetition and Allen's relations. Their state is bounded."""
+"""These conditions keep time, in bounded state: durations, memory, repetition and Allen's relations."""
 
 import math
 from collections import deque
@@ -16,7 +16,7 @@ _LINGER_SECONDS = 1.0  # a relation stays true this long after both spells have 
 
 @dataclass
 class Spell:
-    """The latest stretch of time for which a condition was true."""
+    """A spell is the latest stretch of time for which a condition was true."""
 
     start: float = math.nan
     end: float = -math.inf  # the last moment at which it was
@@ -51,7 +51,7 @@ def held(part: Condition, seconds: float) -> Condition:
         lasted = spell.end - spell.start
         share = min(lasted / seconds + 1e-9, 1.0) if seconds else 1.0
         why = (lambda truth=spell.truth: f"{truth.words} for {lasted:.1f} s",)
-        return Truth(spell.mean * (share == 1), spell.mean * share, why, spell.truth.others)
+        return Truth(spell.mean if share == 1 else 0.0, spell.mean * share, why, spell.truth.others)
 
     return condition
 
@@ -130,7 +130,7 @@ def relation(name: str, first: Condition, second: Condition, within: float, slac
         degree = min(x.truth.degree, y.truth.degree, *known)
         why = (lambda p=a.truth, q=b.truth: f"{p.words} {name.replace('_', ' ')} {q.words}",)
         return Truth(
-            degree * (known == results),
+            degree if known == results else 0.0,
             degree * len(known) / len(results),
             why,
             a.truth.others + b.truth.others,

@@ -1,4 +1,4 @@
-"""The value of a condition, and what it is evaluated against."""
+"""This defines the value of a condition, and what it is evaluated against."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ Phrase = str | Callable[[], str]  # put into words only if an alert needs it
 
 
 class Truth(NamedTuple):
+    """A truth is a condition's degree, its progress toward holding, and its words."""
+
     degree: float
     progress: float  # how far it is on the way to being true; at least `degree`
     why: tuple[Phrase, ...] = ()
@@ -29,7 +31,7 @@ FALSE = Truth(0.0, 0.0)
 
 @dataclass(slots=True)
 class Moment:
-    """One frame, as one casting of one rule sees it."""
+    """A moment is one frame, as one rule sees it with given people in its roles."""
 
     scene: SceneState
     evidence: Mapping[str, Mapping[Subject, Evidence]]  # of learned actions and earlier rules

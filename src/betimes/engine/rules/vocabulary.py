@@ -1,4 +1,4 @@
-"""The cues that rules may name, and their fuzzy terms. Lengths are in body heights, times in seconds."""
+"""Rules may name these cues and terms. Lengths are in body heights, and times in seconds."""
 
 import math
 from collections.abc import Callable
@@ -14,12 +14,14 @@ from betimes.fuzzy import FuzzyNumber
 
 
 class Word(NamedTuple):
+    """A word is one cue of the rule language, with its terms and what it needs."""
+
     roles: int
-    measure: Callable[..., float]  # of the world, then the roles' ids, then a place if it takes one
+    measure: Callable[..., float]  # of the scene, then the roles' ids, then a place if it takes one
     terms: dict[str, FuzzyNumber] = {}
     place: str = ""  # what kind of place it takes: "line", "zone" or "zone or line"
     true_as: str = ""  # for one that is a degree already: its words
-    said: str = ""  # for a number: words in place of its value, which may name {value} and {world}
+    said: str = ""  # for a number: words in place of its value, which may name {value} and {scene}
     needs_skeletons: bool = False
     of: Sort | None = "person"  # what its roles must be, or what it counts; None for anything
     needs_motion_baseline: bool = False
@@ -48,7 +50,7 @@ def _oddness(name: str, words: str) -> Word:
         0,
         lambda scene: getattr(scene.oddness, name).amount,
         {"clear": _from(0.5, 0.9)} if name != "speed" else {},
-        said=f"something {words} in the {{world.oddness.{name}.where}} of the view",
+        said=f"something {words} in the {{scene.oddness.{name}.where}} of the view",
         of=None,
         needs_motion_baseline=True,
     )

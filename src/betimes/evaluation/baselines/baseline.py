@@ -1,4 +1,4 @@
-"""The one interface of every published method. Row t of any result may rest on rows up to t alone."""
+"""Every published method has this interface. Row t of any result may rest on rows up to t alone."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ Predictor = Callable[[Rows], Floats]  # (steps, classes), higher for likelier
 
 
 class Segment(NamedTuple):
-    """A stretch of one class. Classes are numbered from 0, and each has at least one."""
+    """A segment is a stretch of one class. Classes are numbered from 0, and each has at least one."""
 
     rows: Rows
     label: int
@@ -19,6 +19,8 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Baseline:
+    """A baseline describes a published method: what it reads, and how it is fitted."""
+
     name: str
     family: str
     fit: Callable[

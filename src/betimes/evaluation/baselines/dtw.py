@@ -1,4 +1,4 @@
-"""The nearest exemplar by open-ended dynamic time warping (Tormene et al., 2009), on our cues."""
+"""This finds the nearest exemplar of our cues by open-ended time warping (Tormene et al., 2009)."""
 
 from collections.abc import Callable, Sequence
 from itertools import product

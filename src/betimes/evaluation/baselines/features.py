@@ -1,4 +1,4 @@
-"""What several methods do to their rows first."""
+"""Several methods first prepare their rows in these ways."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

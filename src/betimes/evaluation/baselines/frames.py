@@ -1,4 +1,4 @@
-"""Classifiers of single frames, on our cues."""
+"""These methods classify single frames of our cues."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""A hidden Markov model for each class (Yamato et al., 1992), and two layers (Oliver et al., 2004)."""
+"""This fits a hidden Markov model to each class (Yamato et al., 1992), or two layers (Oliver, 2004)."""
 
 from collections.abc import Callable, Sequence
 from itertools import product

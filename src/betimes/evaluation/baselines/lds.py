@@ -1,4 +1,4 @@
-"""A linear dynamical system for each class, fitted by least squares (Doretto et al., 2003), on our cues."""
+"""This fits a linear dynamical system to each class's cues by least squares (Doretto et al., 2003)."""
 
 from collections.abc import Callable, Sequence
 from itertools import product

@@ -1,4 +1,4 @@
-"""Motion energy and history images (Bobick and Davis, 2001)."""
+"""These methods use motion energy and history images (Bobick and Davis, 2001)."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

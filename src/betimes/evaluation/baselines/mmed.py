@@ -1,4 +1,4 @@
-"""The max-margin early event detector (Hoai and De la Torre, 2012), on our cues.
+"""This is the max-margin early event detector (Hoai and De la Torre, 2012), on our cues.
 
 Its constraints are sampled, each with a slack of its own, so that a linear SVM solves them in place of
 cutting planes. A partial event must beat nothing at all, and its own earlier parts: the later, the more so.

@@ -1,4 +1,4 @@
-"""Space-time interest points (Dollár et al., 2005), with integral and dynamic bags of words (Ryoo, 2011)."""
+"""This puts space-time interest points (Dollár et al., 2005) in growing bags of words (Ryoo, 2011)."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence

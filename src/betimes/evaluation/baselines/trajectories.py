@@ -1,4 +1,4 @@
-"""Dense trajectories, with their shape, HOG, HOF and MBH in bags of words (Wang et al., 2013)."""
+"""This puts dense trajectories' shape, HOG, HOF and MBH in bags of words (Wang et al., 2013)."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial

@@ -25,7 +25,7 @@ _INNER_FOLDS = 3
 
 
 class Run(NamedTuple):
-    """One person's rows, or the whole picture's."""
+    """A run holds one person's rows, or the whole picture's."""
 
     steps: Ints
     rows: Rows
@@ -34,6 +34,8 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
+    """A sample is one clip, as a method reads it."""
+
     clip: Clip
     seconds: float
     times: Floats  # of its steps
@@ -57,6 +59,8 @@ class _Fitted(NamedTuple):
 
 
 class Trial:
+    """A trial fits one method to some samples, and scores others."""
+
     def __init__(
         self, rival: Baseline, samples: Sequence[Sample], labels: Sequence[str], is_trimmed: bool
     ) -> None:
@@ -165,7 +169,8 @@ def _scale(outcomes: Sequence[Outcome]) -> tuple[float, float]:
     for outcome in outcomes:
         for label, curve in outcome.curves.items():
             is_true = any(event.label == label for event in outcome.clip.events)
-            peaks[is_true].extend([np.tan((curve.max() - 0.5) * np.pi)] * bool(curve.any()))
+            if curve.any():
+                peaks[is_true].append(np.tan((curve.max() - 0.5) * np.pi))
     if not all(peaks):
         return 0.0, 1.0
     false = float(np.quantile(peaks[False], 0.9))

@@ -1,4 +1,4 @@
-"""Bags of visual words, for methods that describe each step by some local features."""
+"""This makes bags of visual words, for methods that describe each step by local features."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Cues of a body going down, and of what it does afterwards."""
+"""These cues describe a body going down, and what it does afterwards."""
 
 import math
 from collections.abc import Sequence
@@ -96,7 +96,7 @@ _SINKING, _ACTIVITY = _REMEMBERED.index("sinking_quick"), _REMEMBERED.index("act
 
 
 class DescentSignals(NamedTuple):
-    """Signals that grow as a body goes down: lengths, then angles."""
+    """These signals grow as a body goes down. Lengths come first, then angles."""
 
     top: float
     head: float

@@ -64,6 +64,8 @@ def _has_sunk(body: Body, standing: Body) -> bool:
 
 
 class Floor:
+    """This times each stay on the floor."""
+
     def __init__(self) -> None:
         self._time = -math.inf
         self.landings = Landings()

@@ -28,6 +28,8 @@ def is_stretched(body: Body) -> bool:
 
 
 class Landings:
+    """This keeps the last seconds of flow."""
+
     def __init__(self) -> None:
         self._flows: deque[tuple[float, Floats]] = deque()
 

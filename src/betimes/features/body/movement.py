@@ -1,4 +1,4 @@
-"""Where each person is and how they move, from their boxes alone. A point is x + y j, in pixels."""
+"""This measures where each person is and how they move, from boxes alone. A point is x + y j, in pixels."""
 
 import math
 from collections import deque
@@ -18,6 +18,8 @@ class _Sample(NamedTuple):
 
 
 class Mover:
+    """A mover keeps one track's recent course."""
+
     def __init__(self, time: float, track: Track) -> None:
         self._samples: deque[_Sample] = deque()
         self._slowest: Peaks[float] = Peaks(_MEMORY_SECONDS)

@@ -1,4 +1,4 @@
-"""The parts of one body at one moment, and its standing height."""
+"""This measures the parts of one body at one moment."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ _WALKING_SPEED = 0.1
 
 
 class Point(NamedTuple):
+    """A point is a joint, or the middle of several, in pixels."""
+
     x: float
     y: float
     depth: float
@@ -37,6 +39,8 @@ def tilt(lower: Point, upper: Point) -> float:
 
 @dataclass
 class Body:
+    """A body gives one track's parts and box as plain numbers."""
+
     head: Point
     shoulders: Point
     hips: Point

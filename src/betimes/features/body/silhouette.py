@@ -1,4 +1,4 @@
-"""Cues of a silhouette: the thesis's five models of movement, and richer ones of its shape."""
+"""These cues of a silhouette are the thesis's five models of movement, and richer ones of its shape."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Cues of what one person's limbs do. Left and right are never told apart."""
+"""These cues describe what one person's limbs do. Left and right are never told apart."""
 
 import math
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ def _bend(a: Point, joint: Point, b: Point) -> float:
 
 
 class SkeletonMeter:
+    """This meter measures one person's limbs."""
+
     def __init__(self) -> None:
         self._stature = Stature()
         self._ends = SignalHistory(9, 1.0)

@@ -1,4 +1,4 @@
-"""How well a camera sees each person or thing, from 0 to 1."""
+"""This rates how well a camera sees each person or object, from 0 to 1."""
 
 import math
 
@@ -14,6 +14,8 @@ _FEW_PIXELS, _ENOUGH_PIXELS, _ENOUGH_JOINTS = 15, 60, 10
 
 
 class Visibility:
+    """This remembers how well each track has lately been seen."""
+
     def __init__(self) -> None:
         self._of: dict[Subject, float] = {}
         self._time = 0.0

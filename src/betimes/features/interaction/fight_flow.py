@@ -1,4 +1,4 @@
-"""Cues of a struggle, from optical flow. They need no skeleton, and carry on while two people are one box."""
+"""These cues of a struggle come from optical flow, and carry on while two people are one box."""
 
 import math
 from collections import deque

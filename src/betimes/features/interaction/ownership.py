@@ -1,4 +1,4 @@
-"""Whose a thing is, and for how long nobody has been with it."""
+"""This works out whose an object is, and for how long nobody has been with it."""
 
 import math
 from collections import deque
@@ -7,10 +7,22 @@ from dataclasses import dataclass, field
 
 from betimes.features.body.movement import Mover
 
-# In body heights.
-_PUTTING_REACH, _MINDING_REACH, _MOVED = 1.0, 1.5, 0.5
-_RECALL_SECONDS, _RECALL_EVERY = 10.0, 0.25  # a thing shows only once it has lain uncovered for a while
-_LINGER_SECONDS, _SUCCESSION_SECONDS, _STILL_SPEED = 2.5, 2.0, 0.3
+
+@dataclass(frozen=True)
+class OwnershipConfig:
+    """These numbers tune whose an object is taken to be."""
+
+    putting_reach: float = 1.0  # body heights: whoever was this near may have put it down
+    minding_reach: float = 1.5  # body heights: an owner this near is still with it
+    moved: float = 0.5  # body heights: further than this, it lies somewhere new
+    recall_seconds: float = 10.0  # an object shows only once it has lain uncovered for a while
+    recall_every: float = 0.25  # seconds between the positions that are recalled
+    linger_seconds: float = 2.5  # beside it, after which someone counts as with it
+    succession_seconds: float = 2.0  # within which a new track may be its owner's
+    still_speed: float = 0.3  # body heights a second: anyone faster is passing by
+
+
+_CONFIG = OwnershipConfig()
 
 
 @dataclass
@@ -24,31 +36,33 @@ class _Belonging:
 
 
 class Ownership:
+    """This follows each object's owner, under whatever track id."""
+
     def __init__(self) -> None:
-        self._things: dict[int, _Belonging] = {}
+        self._objects: dict[int, _Belonging] = {}
         self._passers: deque[tuple[float, list[tuple[int, complex, float]]]] = deque()
         self._time = 0.0
 
     def unattended(self, thing: int) -> float:
         """Seconds. Unknown for what nobody put there, such as a patch of light."""
-        belonging = self._things.get(thing)
+        belonging = self._objects.get(thing)
         return self._time - belonging.minded_at if belonging and belonging.owner is not None else math.nan
 
     def lying(self, thing: int) -> float:
-        return self._time - self._things[thing].put_at if thing in self._things else math.nan
+        return self._time - self._objects[thing].put_at if thing in self._objects else math.nan
 
     def bulk(self, thing: int, mover: Mover) -> float:
-        return mover.size / self._things[thing].stature if thing in self._things else math.nan
+        return mover.size / self._objects[thing].stature if thing in self._objects else math.nan
 
     def update(self, time: float, people: Mapping[int, Mover], objects: Mapping[int, Mover]) -> None:
         self._time = time
-        if not self._passers or time - self._passers[-1][0] >= _RECALL_EVERY:
+        if not self._passers or time - self._passers[-1][0] >= _CONFIG.recall_every:
             self._passers.append((time, [(person, m.feet, m.size) for person, m in people.items()]))
-        while time - self._passers[0][0] > _RECALL_SECONDS:
+        while time - self._passers[0][0] > _CONFIG.recall_seconds:
             self._passers.popleft()
-        self._things = {id: self._things.get(id) or self._claim(thing) for id, thing in objects.items()}
-        for id, belonging in self._things.items():
-            if abs(objects[id].feet - belonging.place) > _MOVED * belonging.stature:
+        self._objects = {id: self._objects.get(id) or self._claim(thing) for id, thing in objects.items()}
+        for id, belonging in self._objects.items():
+            if abs(objects[id].feet - belonging.place) > _CONFIG.moved * belonging.stature:
                 belonging.place, belonging.put_at = objects[id].feet, time
             self._mind(belonging, people)
 
@@ -58,13 +72,17 @@ class Ownership:
         last: dict[int, tuple[float, float]] = {}
         for time, people in self._passers:
             for person, feet, size in people:
-                if (nearness := _PUTTING_REACH - abs(feet - thing.feet) / size) > 0:
+                if (nearness := _CONFIG.putting_reach - abs(feet - thing.feet) / size) > 0:
                     closeness[person], last[person] = closeness.get(person, 0.0) + nearness, (time, size)
         if not closeness:
             return _Belonging(thing.feet, self._time, self._time)
         owner = max(closeness, key=closeness.__getitem__)
         return _Belonging(
-            thing.feet, self._time, max(last[owner][0], self._time - _LINGER_SECONDS), owner, last[owner][1]
+            thing.feet,
+            self._time,
+            max(last[owner][0], self._time - _CONFIG.linger_seconds),
+            owner,
+            last[owner][1],
         )
 
     def _mind(self, belonging: _Belonging, people: Mapping[int, Mover]) -> None:
@@ -73,9 +91,11 @@ class Ownership:
         near = [
             p
             for p, mover in people.items()
-            if abs(mover.feet - belonging.place) < _MINDING_REACH * mover.size
+            if abs(mover.feet - belonging.place) < _CONFIG.minding_reach * mover.size
         ]
-        was_just_lost = belonging.owner not in people and time - belonging.minded_at < _SUCCESSION_SECONDS
+        was_just_lost = (
+            belonging.owner not in people and time - belonging.minded_at < _CONFIG.succession_seconds
+        )
         if belonging.owner is not None and was_just_lost:
             belonging.owner = next(
                 (person for person in near if people[person].born_at == time), belonging.owner
@@ -83,10 +103,10 @@ class Ownership:
         belonging.still_since = {
             person: belonging.still_since.get(person, time)
             for person in near
-            if people[person].speed < _STILL_SPEED
+            if people[person].speed < _CONFIG.still_speed
         }
         if (
             belonging.owner in near
-            or time - min(belonging.still_since.values(), default=time) > _LINGER_SECONDS
+            or time - min(belonging.still_since.values(), default=time) > _CONFIG.linger_seconds
         ):
             belonging.minded_at = time

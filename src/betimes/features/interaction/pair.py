@@ -1,4 +1,4 @@
-"""Cues of what one person does to the nearest other, and of how the other answers."""
+"""These cues describe what one person does to the nearest other, and how the other answers."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How long someone has stayed about one spot. The time belongs to the spot, so it survives a change of id."""
+"""This times how long someone stays about one spot. The time belongs to the spot, not to a track id."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ class _Stay:
 
 
 class Stays:
+    """This holds every stay that is under way in one view."""
+
     def __init__(self) -> None:
         self._stays: list[_Stay] = []
         self._time = 0.0

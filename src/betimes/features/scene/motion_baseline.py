@@ -1,4 +1,4 @@
-"""Where things usually move in a view, how fast and which way, and how far the present departs from that.
+"""This learns where things usually move in a view, how fast and which way, and measures departures.
 
 Speeds are in lengths of the picture's longer side a second, so that a change of resolution keeps them.
 """
@@ -17,38 +17,53 @@ from betimes.core.types import FLOW_GRID, Bools, Floats, Ints, Observation
 WAYS = ("right", "down and right", "down", "down and left", "left", "up and left", "up", "up and right")
 _CELLS = FLOW_GRID[::-1]
 _SPEED_BOUNDS = np.geomspace(0.01, 2.0, 49)  # anything slower is not movement
-_BRISK_SHARE = 0.9  # of the movement in a cell is no faster than its `brisk` speed
-_RARE_SHARE, _RARE_MARGIN = 0.998, 1.6
-_PAUSE_SECONDS, _PASSAGE_SECONDS = 1.0, 4.0  # a cell is passed anew after a pause, or this much movement
-_TELLING_CELLS = 6  # fewer may be a swinging leg, or a flicker
-_SMOOTHING_SECONDS = 0.25
-_FEW_PASSAGES, _ENOUGH_PASSAGES = 3, 8
-_LANE_CELLS, _ROAMING_CELLS = 3, 15  # vehicles keep to their lanes, but people do not
+
+
+@dataclass(frozen=True)
+class MotionBaselineConfig:
+    """These numbers tune what counts as usual movement in a view."""
+
+    brisk_share: float = 0.9  # of a cell's movement is no faster than its `brisk` speed
+    rare_share: float = 0.998  # of all movement is slower than what is rare
+    rare_margin: float = 1.6  # times the rare speed, to allow for footage that was not seen
+    pause_seconds: float = 1.0  # after which a cell is passed anew
+    passage_seconds: float = 4.0  # of unbroken movement that count as one passage
+    telling_cells: int = 6  # fewer may be a swinging leg, or a flicker
+    smoothing_seconds: float = 0.25  # evens out single strides
+    few_passages: int = 3  # tell nothing of a usual way
+    enough_passages: int = 8  # establish a usual way
+    lane_cells: int = 3  # the neighbourhood of a vehicle, which keeps to its lane
+    roaming_cells: int = 15  # the neighbourhood of a person, who does not
+
+
+_CONFIG = MotionBaselineConfig()
 
 
 @dataclass(frozen=True)
 class MotionBaseline:
+    """A baseline holds the usual speed and ways of each cell of a view."""
+
     passages: Floats  # (24, 32, 8): how many times something has gone through each cell, each way
     brisk: Floats  # (24, 32)
 
     @cached_property
     def contrariness(self) -> Floats:
         """(24, 32, 8), from 0 to 1: how surely all else there goes the opposite way."""
-        return self._contrariness(_ROAMING_CELLS)
+        return self._contrariness(_CONFIG.roaming_cells)
 
     @cached_property
     def _lane_contrariness(self) -> Floats:
-        return self._contrariness(_LANE_CELLS)
+        return self._contrariness(_CONFIG.lane_cells)
 
     def _contrariness(self, reach: int) -> Floats:
         alike, near = (
             scipy.ndimage.maximum_filter(
                 self.passages, (cells, cells, 3), mode=("nearest", "nearest", "wrap")
             )
-            for cells in (reach, _LANE_CELLS)
+            for cells in (reach, _CONFIG.lane_cells)
         )
         opposite = np.roll(near, len(WAYS) // 2, axis=2)
-        sureness = (opposite - _FEW_PASSAGES) / (_ENOUGH_PASSAGES - _FEW_PASSAGES)
+        sureness = (opposite - _CONFIG.few_passages) / (_CONFIG.enough_passages - _CONFIG.few_passages)
         # One passage is forgiven: it may be the very one that is being judged.
         return sureness.clip(0, 1) * (1 - 5 * (alike - 1) / np.maximum(opposite, 1)).clip(0, 1)
 
@@ -56,7 +71,7 @@ class MotionBaseline:
     def emptiness(self) -> Floats:
         """(24, 32), from 0 to 1: how surely nothing moves there. That takes much movement elsewhere."""
         visits = self.passages.sum(axis=2)
-        sureness = min(visits.max() / (8 * _ENOUGH_PASSAGES), 1.0)
+        sureness = min(visits.max() / (8 * _CONFIG.enough_passages), 1.0)
         return sureness * (scipy.ndimage.maximum_filter(visits, 5) <= visits.max() / 200)
 
     def against(self, xyxy: Floats, velocity: complex, size: tuple[int, int]) -> float:
@@ -66,7 +81,7 @@ class MotionBaseline:
 
 
 class Census:
-    """Counts movement as it comes, in fixed memory."""
+    """A census counts movement as it comes, in fixed memory."""
 
     def __init__(self) -> None:
         self.passages = np.zeros((*_CELLS, len(WAYS)))
@@ -89,26 +104,29 @@ class Census:
         # A trembling camera goes this way and that; what passes keeps its way from one look to the next.
         rows, columns = np.nonzero(of_blocks * ((way - self._ways + 1) % len(WAYS) <= 2) * self._was_moving)
         at, self._ways, self._was_moving = (rows, columns, way[rows, columns]), way, speed > 0
-        is_new = (time - self._moved_at[at] > _PAUSE_SECONDS) | (
-            time - self._counted_at[at] > _PASSAGE_SECONDS
+        is_new = (time - self._moved_at[at] > _CONFIG.pause_seconds) | (
+            time - self._counted_at[at] > _CONFIG.passage_seconds
         )
         self.passages[at] += is_new
         self._moved_at[at], self._counted_at[at] = time, np.where(is_new, time, self._counted_at[at])
 
     def motion_baseline(self) -> MotionBaseline:
-        brisk, rare = _quantile(self._speeds, _BRISK_SHARE), _quantile(self._block_speeds, _RARE_SHARE)
+        brisk, rare = (
+            _quantile(self._speeds, _CONFIG.brisk_share),
+            _quantile(self._block_speeds, _CONFIG.rare_share),
+        )
         # The one bus an hour must not be unusual, though walkers make nearly all the movement.
-        return MotionBaseline(self.passages.copy(), np.maximum(brisk, rare / _RARE_MARGIN))
+        return MotionBaseline(self.passages.copy(), np.maximum(brisk, rare / _CONFIG.rare_margin))
 
 
 class Departure:
-    """One way in which the view departs from its habits: by how much, and where most."""
+    """A departure says by how much the view differs from its baseline in one way, and where most."""
 
     def __init__(self) -> None:
         self.amount, self.where, self.way = math.nan, "", ""
 
     def update(self, by_cell: Floats, ways: Ints, share: float) -> None:
-        telling = np.argpartition(by_cell.ravel(), -_TELLING_CELLS)[-_TELLING_CELLS:]
+        telling = np.argpartition(by_cell.ravel(), -_CONFIG.telling_cells)[-_CONFIG.telling_cells :]
         amounts = by_cell.ravel()[telling]
         now = float(amounts.mean())
         self.amount = now if math.isnan(self.amount) else self.amount + share * (now - self.amount)
@@ -120,6 +138,8 @@ class Departure:
 
 
 class Oddness:
+    """This keeps the departures in speed, way and place up to date."""
+
     def __init__(self, motion_baseline: MotionBaseline) -> None:
         self._motion_baseline, self._time = motion_baseline, -math.inf
         self.speed, self.way, self.place = Departure(), Departure(), Departure()
@@ -129,7 +149,7 @@ class Oddness:
             return
         (speed, ways), motion_baseline = _movement(observation), self._motion_baseline
         share, self._time = (
-            -math.expm1((self._time - observation.time) / _SMOOTHING_SECONDS),
+            -math.expm1((self._time - observation.time) / _CONFIG.smoothing_seconds),
             observation.time,
         )
         purpose = (2 * speed / motion_baseline.brisk).clip(0, 1)  # a shuffle has no way to speak of

@@ -1,18 +1,31 @@
-"""How vehicles move. A length is the root of a box's area: about 2.5 m for a car."""
+"""This measures how vehicles move. A length is the root of a box's area: about 2.5 m for a car."""
 
 import cmath
 import math
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Track
 from betimes.features.body.movement import Mover
 
-_MEMORY_SECONDS, _SPAN_SECONDS, _BRAKING_SECONDS = 4.0, 0.3, 1.0
-_STANDING_SPEED, DRIVING_SPEED, _QUEUE_REACH = 0.25, 0.4, 3.0
-_ROOF_SHARE = 0.35  # of a box's height is above the ground that the vehicle covers
+
+@dataclass(frozen=True)
+class TrafficConfig:
+    """These numbers tune the cues of vehicles. Speeds are in lengths a second."""
+
+    memory_seconds: float = 4.0  # of velocities kept, enough for a stop
+    span_seconds: float = 0.3  # over which a jolt is measured
+    braking_seconds: float = 1.0  # over which braking is measured
+    standing_speed: float = 0.25  # anything slower is a trembling box
+    queue_reach: float = 3.0  # lengths ahead in which a standing vehicle explains a stop
+    roof_share: float = 0.35  # of a box's height is above the ground that the vehicle covers
+
+
+_CONFIG = TrafficConfig()
+DRIVING_SPEED = 0.4
 
 
 class _Sample(NamedTuple):
@@ -23,7 +36,7 @@ class _Sample(NamedTuple):
 
 
 class Vehicle(Mover):
-    """Its velocity is that of its pixels, which is far steadier than its box's."""
+    """A vehicle takes its velocity from its pixels, which are far steadier than its box."""
 
     def __init__(self, time: float, track: Track) -> None:
         self._ride: deque[_Sample] = deque()
@@ -37,21 +50,21 @@ class Vehicle(Mover):
         if track.measured and not cmath.isnan(velocity := complex(*track.flow[1])):
             width, height = boxes.extent(track.xyxy).clip(1).tolist()
             self._ride.append(_Sample(time, velocity, self.size, math.log(width / height)))
-            while time - self._ride[0].time > _MEMORY_SECONDS:
+            while time - self._ride[0].time > _CONFIG.memory_seconds:
                 self._ride.popleft()
-        now, lately = self._mean(0), self._mean(_SPAN_SECONDS)
-        self.spin = abs(now.shape - lately.shape) / _SPAN_SECONDS
+        now, lately = self._mean(0), self._mean(_CONFIG.span_seconds)
+        self.spin = abs(now.shape - lately.shape) / _CONFIG.span_seconds
         self.velocity = now.velocity / now.length
-        self.shock = abs(self.velocity - self._expected(now, lately)) / _SPAN_SECONDS
+        self.shock = abs(self.velocity - self._expected(now, lately)) / _CONFIG.span_seconds
         self.braking = (
-            abs(self._expected(now, self._mean(_BRAKING_SECONDS))) - self.speed
-        ) / _BRAKING_SECONDS
+            abs(self._expected(now, self._mean(_CONFIG.braking_seconds))) - self.speed
+        ) / _CONFIG.braking_seconds
         # A box that the detector does not bear out may have stuck on whatever hid the vehicle.
         if not track.is_sure:
             self._doubted_at = time
-        if time - self._doubted_at < 2 * _SPAN_SECONDS:
+        if time - self._doubted_at < 2 * _CONFIG.span_seconds:
             self.spin = self.braking = math.nan
-        if not (self.speed < _STANDING_SPEED and track.is_sure):
+        if not (self.speed < _CONFIG.standing_speed and track.is_sure):
             self._moved_at = time
 
     def lose(self) -> None:
@@ -71,7 +84,7 @@ class Vehicle(Mover):
 
     def _mean(self, back: float) -> _Sample:
         end = self.seen_at - back + 1e-6
-        span = [each for each in self._ride if end - _SPAN_SECONDS < each.time <= end]
+        span = [each for each in self._ride if end - _CONFIG.span_seconds < each.time <= end]
         if len(span) < 2:
             return _Sample(end, complex(math.nan, math.nan), 1.0, math.nan)
         return _Sample(*(sum(values) / len(span) for values in zip(*span, strict=True)))
@@ -86,7 +99,7 @@ class Vehicle(Mover):
 
 def _footprint(mover: Mover) -> Floats:
     ground = mover.xyxy.copy()
-    ground[1] += (_ROOF_SHARE if isinstance(mover, Vehicle) else 0.85) * (ground[3] - ground[1])
+    ground[1] += (_CONFIG.roof_share if isinstance(mover, Vehicle) else 0.85) * (ground[3] - ground[1])
     return ground
 
 
@@ -123,12 +136,12 @@ def time_to_contact(a: Mover, b: Mover) -> float:
 
 
 def may_touch(a: Mover, b: Mover) -> bool:
-    return closing(a, b) > 2 * DRIVING_SPEED and time_to_contact(a, b) < _BRAKING_SECONDS
+    return closing(a, b) > 2 * DRIVING_SPEED and time_to_contact(a, b) < _CONFIG.braking_seconds
 
 
 def crossing_angle(a: Mover, b: Mover) -> float:
     """Degrees between the lines of their courses: 0 for following or oncoming, 90 for across."""
-    if not min(a.speed, b.speed) > _STANDING_SPEED:
+    if not min(a.speed, b.speed) > _CONFIG.standing_speed:
         return math.nan
     return math.degrees(math.asin(abs((a.velocity / a.speed * (b.velocity / b.speed).conjugate()).imag)))
 
@@ -136,8 +149,8 @@ def crossing_angle(a: Mover, b: Mover) -> float:
 def is_queuing(vehicle: Vehicle, everyone: Iterable[Mover]) -> bool:
     """Another vehicle is standing, or crawling, just ahead of it."""
     for other in everyone:
-        if isinstance(other, Vehicle) and other is not vehicle and other.speed < 2 * _STANDING_SPEED:
+        if isinstance(other, Vehicle) and other is not vehicle and other.speed < 2 * _CONFIG.standing_speed:
             ahead = (other.centre - vehicle.centre) / vehicle.lifecycle / _length(vehicle, other)
-            if 0 < ahead.real < _QUEUE_REACH and abs(ahead.imag) < 0.6:
+            if 0 < ahead.real < _CONFIG.queue_reach and abs(ahead.imag) < 0.6:
                 return True
     return False

@@ -1,4 +1,4 @@
-"""People against a camera's zones and lines. A person is where their feet are."""
+"""This places people against a camera's zones and lines. A person is where their feet are."""
 
 import math
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ class _Side:
 
 
 class ZoneIndex:
-    """A place is asked for by its name, or by its kind."""
+    """The index answers for a zone or line by its name, or by its kind."""
 
     def __init__(self, camera: Camera, size: tuple[int, int]) -> None:
         self.size = size

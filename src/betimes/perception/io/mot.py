@@ -25,7 +25,7 @@ def is_track_file(path: str | Path) -> bool:
 
 
 class TrackFile:
-    """Rows of frame, id, left, top, width, height and, optionally, confidence and class."""
+    """A track file has rows of frame, id, left, top, width, height and, optionally, confidence and class."""
 
     def __init__(
         self, path: str | Path, rate: float | None = None, size: tuple[int, int] | None = None

@@ -1,4 +1,4 @@
-"""BlazePose's landmark network: one skeleton from one crop, turned so that the body is upright."""
+"""BlazePose finds one skeleton in one crop, which is turned so that the body is upright."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,8 @@ _MIN_JOINTS = 5
 
 @dataclass(frozen=True)
 class Crop:
+    """A crop is a turned square of a picture."""
+
     centre: Floats
     side: float
     angle: float  # radians, clockwise from straight up to where the head is
@@ -53,6 +55,8 @@ class Crop:
 
 @dataclass(frozen=True)
 class Skeleton:
+    """A skeleton is one answer of the pose network."""
+
     joints: Floats  # as `Track.joints`
     xyxy: Floats
     quality: float  # 0..1
@@ -60,6 +64,8 @@ class Skeleton:
 
 
 class PoseEstimator:
+    """The estimator runs BlazePose's landmark network."""
+
     def __init__(self, weights: Path, threads: int = 1) -> None:
         self._network = Network(weights, ["Identity", "Identity_1"], threads=threads)
 

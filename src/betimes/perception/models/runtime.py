@@ -1,4 +1,4 @@
-"""Run a network. The only module that imports OpenVINO."""
+"""This runs the networks, and is the only module that imports OpenVINO."""
 
 import os
 import sys
@@ -48,7 +48,7 @@ def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool, threads: int
 
 
 class Network:
-    """One user's handle on a network that is compiled once. Naming `outputs` prunes the others."""
+    """This is one user's handle on a network that is compiled once. Naming `outputs` prunes the others."""
 
     def __init__(
         self, file: Path, outputs: Sequence[str] = (), any_size: bool = False, threads: int = 1

@@ -22,6 +22,8 @@ _TIMEOUT_SECONDS = 15
 
 @dataclass(frozen=True)
 class Weights:
+    """This names one file of weights, its source and its hash."""
+
     name: str
     url: str
     sha256: str
@@ -49,7 +51,7 @@ NETWORKS = {"pose": (POSE_LANDMARKS, POSE_DETECTOR), "detector": (OBJECT_DETECTO
 
 
 class WeightsUnavailable(BetimesError):
-    pass
+    """Some weights are neither here nor to be had."""
 
 
 def cache_folder() -> Path:

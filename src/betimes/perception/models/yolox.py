@@ -1,4 +1,4 @@
-"""Networks that propose where people are in a whole picture."""
+"""These networks propose where people and objects are in a whole picture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,18 +22,21 @@ COCO_CLASSES = (
     "toilet,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,refrigerator,book,"
     "clock,vase,scissors,teddy bear,hair drier,toothbrush"
 ).split(",")
+VEHICLES = ("car", "truck", "bus", "motorcycle")
 _STRIDES = 8, 16, 32
 
 
 @dataclass(frozen=True)
 class Detection:
+    """A detection is a box and its score."""
+
     xyxy: Floats
     score: float
     crop: Crop | None = None  # given by a detector that knows which way up the body is, but not its outline
 
 
 class ObjectDetector:
-    """YOLOX-Nano."""
+    """This detector runs YOLOX-Nano."""
 
     INPUT = 416
     _MIN_SCORE, _LEAST_OBJECTNESS = 0.25, 0.1
@@ -78,7 +81,7 @@ class ObjectDetector:
 
 
 class PoseDetector:
-    """BlazePose's own detector, which infers a body from its face. It stands in for YOLOX."""
+    """BlazePose's own detector infers a body from its face. It stands in for YOLOX."""
 
     _INPUT = 224
     _MIN_SCORE = 0.5

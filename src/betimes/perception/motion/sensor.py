@@ -1,4 +1,4 @@
-"""What differs from the empty room, and how it moves."""
+"""This finds what differs from the empty room, and how it moves."""
 
 import math
 from collections.abc import Iterable
@@ -11,17 +11,30 @@ import numpy as np
 from betimes.core.quantiles import quantile
 from betimes.core.types import FLOW_GRID, Floats, Frame, Image, Ints
 
-_WORK_PIXELS = 192 * 144
-_MIN_WORK_SIDE = 32  # optical flow needs room for its pyramid
-_FLOW_MARGIN, _LEAST_FLOW_SIDE = 16, 96
-_MEMORY_SECONDS = 30.0
-_DOUBT_SECONDS, _LEARN_EVERY = 3.0, 0.7
-_CHANGE_LEVELS, _NOISE_MARGIN = 12, 5
-_EDGE_LEVELS, _UPSET_CELLS, _UPSET_SHARE = 24, (5, 4), 0.75
+
+@dataclass(frozen=True)
+class MotionConfig:
+    """These numbers tune background subtraction and optical flow. Levels are out of 255."""
+
+    work_pixels: int = 192 * 144  # enough for a person across a room
+    min_work_side: int = 32  # pixels: optical flow needs room for its pyramid
+    flow_margin: int = 16  # work pixels of flow round what changes
+    least_flow_side: int = 96  # work pixels: a smaller window loses fast limbs
+    memory_seconds: float = 30.0  # in which something that was moved becomes background
+    doubt_seconds: float = 3.0  # for which newly uncovered room is learned at once
+    learn_every: float = 0.7  # seconds between updates of the background
+    change_levels: int = 12  # less change than this is noise
+    noise_margin: int = 5  # times the median change, in a grainy picture
+    edge_levels: int = 24  # the contrast of an edge that shows a knock
+    upset_share: float = 0.75  # of the picture's blocks must change for a new view
+    least_steady_share: float = 0.3  # of the view must move as one; at a cut, none does
+    min_blob_share: float = 0.002  # of the picture: anything smaller is a speck
+    new_view_share: float = 0.6  # more foreground than this is a light or a cut, not a person
+
+
+_CONFIG = MotionConfig()
+_UPSET_CELLS = (5, 4)
 _COMMOTION_SPEED, _COMMOTION_SHARE = 0.15, 0.04  # picture lengths a second, over this share of it
-_LEAST_STEADY_SHARE = 0.3  # of the view must move as one; at a cut, none does
-_MIN_BLOB_SHARE = 0.002
-_NEW_VIEW_SHARE = 0.6  # more foreground than this is a light or a cut, not a person
 # On these, the folds of dark clothes count as much as the pattern of a bright room behind them.
 _LOG_LEVELS = np.rint(255 * np.log1p(np.arange(256) / 15) / np.log1p(255 / 15)).astype(np.uint8)
 _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
@@ -29,7 +42,7 @@ _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
 
 @dataclass(frozen=True)
 class Motion:
-    """Small maps of one frame. Methods take and return the full picture's pixels."""
+    """This holds small maps of one frame. Its methods take and return the full picture's pixels."""
 
     foreground: Image  # 1 where it differs from the background, shadows aside
     changing: Image  # 1 where it differs from the previous frame
@@ -46,7 +59,7 @@ class Motion:
 
     def blobs(self) -> list[Floats]:
         """Boxes of the foreground's pieces, largest first."""
-        least, scale = _MIN_BLOB_SHARE * self.foreground.size, np.concatenate([self.scale, self.scale])
+        least, scale = _CONFIG.min_blob_share * self.foreground.size, np.concatenate([self.scale, self.scale])
         outlines = cv2.findContours(self.foreground, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         # An outline runs through its pixels' centres, and so leaves out half of each.
         pieces = [(cv2.contourArea(o) + cv2.arcLength(o, True) / 2, *cv2.boundingRect(o)) for o in outlines]
@@ -122,7 +135,7 @@ class Motion:
 
 
 class MotionSensor:
-    """A Gaussian-mixture background with shadow removal, and dense optical flow."""
+    """The sensor keeps a Gaussian-mixture background without shadows, and measures dense optical flow."""
 
     def __init__(self, lightest_body: float = 0.65, for_bodies: bool = False) -> None:
         """What keeps the room's colour, and more than `lightest_body` of its brightness, is shadow.
@@ -165,16 +178,16 @@ class MotionSensor:
         if not is_brief or self._shapes is None:
             levelled = _at_exposure_of(self._room, small)
             self._shapes, is_brief = self._foreground(levelled), False
-            if _share(self._shapes) > _NEW_VIEW_SHARE:
+            if _share(self._shapes) > _CONFIG.new_view_share:
                 return self._start_again(small, scale)
             self._uncover(frame.time, levelled, self._shapes, _covered(everyone, scale, grey.shape))
-            if (unlearned := frame.time - self._learned_at) >= _LEARN_EVERY:
+            if (unlearned := frame.time - self._learned_at) >= _CONFIG.learn_every:
                 self._learned_at = frame.time
                 cv2.copyTo(self._room, _covered(proven, scale, grey.shape), levelled)
-                self._learn(levelled, min(unlearned / _MEMORY_SECONDS, 0.05))
+                self._learn(levelled, min(unlearned / _CONFIG.memory_seconds, 0.05))
 
         elapsed, noise = frame.time - previous[0], quantile(difference[::4, ::4].astype(np.int32))
-        least = int(min(max(_CHANGE_LEVELS, _NOISE_MARGIN * noise), 3 * _CHANGE_LEVELS))
+        least = int(min(max(_CONFIG.change_levels, _CONFIG.noise_margin * noise), 3 * _CONFIG.change_levels))
         changing = (difference > least).view(np.uint8)
         flow = self._flow_round(changing, grey, previous[1], elapsed)
         return Motion(self._shapes, changing, flow, scale, elapsed, is_brief)
@@ -195,9 +208,11 @@ class MotionSensor:
         if self._doubtful_until is None:
             self._doubtful_until = np.where(occupied, np.inf, -np.inf).astype(np.float32)
         patch = ((self._doubtful_until > time) > occupied.view(bool)).view(np.uint8)
-        if _share(patch & foreground) > _MIN_BLOB_SHARE / 2:
+        if _share(patch & foreground) > _CONFIG.min_blob_share / 2:
             self._learn(cv2.copyTo(levelled, patch, self._room), 1)
-            np.minimum(self._doubtful_until, time + _DOUBT_SECONDS, out=self._doubtful_until, where=patch > 0)
+            np.minimum(
+                self._doubtful_until, time + _CONFIG.doubt_seconds, out=self._doubtful_until, where=patch > 0
+            )
             foreground &= 1 - patch
 
     def _learn(self, small: Image, rate: float) -> None:
@@ -212,13 +227,13 @@ class MotionSensor:
         pixels = np.indices(grey.shape, np.float32)[::-1].transpose(1, 2, 0)
         points, moved = (each[4::8, 4::8].reshape(-1, 2) for each in (pixels, pixels + shift))
         camera, fitting = cv2.estimateAffinePartial2D(points, moved, ransacReprojThreshold=1.0)
-        if camera is None or fitting.mean() < _LEAST_STEADY_SHARE:
+        if camera is None or fitting.mean() < _CONFIG.least_steady_share:
             return None
         back = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
         aligned = cv2.warpAffine(
             previous[1], camera, grey.shape[::-1], grey.copy(), back, cv2.BORDER_TRANSPARENT
         )
-        changing = (cv2.absdiff(grey, aligned) > _CHANGE_LEVELS).astype(np.uint8)
+        changing = (cv2.absdiff(grey, aligned) > _CONFIG.change_levels).astype(np.uint8)
         own = (pixels + shift - cv2.transform(np.ascontiguousarray(pixels), camera)) / (previous[0] - time)
         return Motion(changing, changing, own.astype(np.float32), scale)
 
@@ -241,13 +256,13 @@ class MotionSensor:
 
 def _is_upset(difference: Image, before: Image) -> bool:
     """Edges have changed all over the view, as at a knock, a cut or a light. A person changes only a part."""
-    changed = difference > 3 * _CHANGE_LEVELS // 2
+    changed = difference > 3 * _CONFIG.change_levels // 2
     if _share(changed) < 0.02 or math.prod(cv2.boundingRect(changed.view(np.uint8))[2:]) < changed.size / 4:
         return False
-    edges = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _EDGE_LEVELS
+    edges = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _CONFIG.edge_levels
     total, moved = (_block_shares(each) for each in (edges, edges & changed))
     total, moved = total[total > 0.03], moved[total > 0.03]
-    return len(total) >= 8 and bool((moved > 0.25 * total).mean() >= _UPSET_SHARE)
+    return len(total) >= 8 and bool((moved > 0.25 * total).mean() >= _CONFIG.upset_share)
 
 
 def _only_trembles(grey: Image, before: Image, difference: Image) -> bool:
@@ -256,7 +271,7 @@ def _only_trembles(grey: Image, before: Image, difference: Image) -> bool:
     beyond = cv2.max(
         cv2.subtract(grey, cv2.dilate(before, near)), cv2.subtract(cv2.erode(before, near), grey)
     )
-    return bool((beyond > _CHANGE_LEVELS).sum() < 0.35 * (difference > _CHANGE_LEVELS).sum())
+    return bool((beyond > _CONFIG.change_levels).sum() < 0.35 * (difference > _CONFIG.change_levels).sum())
 
 
 def _at_exposure_of(background: Image, picture: Image) -> Image:
@@ -272,8 +287,8 @@ def _at_exposure_of(background: Image, picture: Image) -> Image:
 def _shrunk(image: Image, roughly: bool) -> tuple[Image, Floats]:
     """With its pixels per picture pixel. Averaging is quick only by exactly two."""
     height, width = image.shape[:2]
-    share = math.sqrt(_WORK_PIXELS / (width * height))
-    size = max(round(width * share), _MIN_WORK_SIDE), max(round(height * share), _MIN_WORK_SIDE)
+    share = math.sqrt(_CONFIG.work_pixels / (width * height))
+    size = max(round(width * share), _CONFIG.min_work_side), max(round(height * share), _CONFIG.min_work_side)
     if roughly and share < 0.5:
         image = cv2.resize(image, (2 * size[0], 2 * size[1]))
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR if roughly else cv2.INTER_AREA), np.array(
@@ -293,8 +308,8 @@ def _block_shares(mask: Image) -> Image:
 
 def _span(start: int, length: int, limit: int) -> slice:
     """With a margin, and in steps that the flow's pyramid halves evenly."""
-    middle, length = start + length // 2, (math.ceil(length / _FLOW_MARGIN) + 2) * _FLOW_MARGIN
-    length = min(max(length, _LEAST_FLOW_SIDE), limit)
+    middle, length = start + length // 2, (math.ceil(length / _CONFIG.flow_margin) + 2) * _CONFIG.flow_margin
+    length = min(max(length, _CONFIG.least_flow_side), limit)
     start = min(max(middle - length // 2, 0), limit - length)
     return slice(start, start + length)
 

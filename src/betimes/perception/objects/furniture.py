@@ -23,6 +23,8 @@ class _Piece:
 
 
 class Furniture:
+    """This keeps the boxes of beds and sofas."""
+
     def __init__(self) -> None:
         self._pieces: list[_Piece] = []
         self.boxes: Floats = np.empty((0, 4), np.float32)

@@ -9,23 +9,37 @@ import numpy as np
 from betimes.core import boxes
 from betimes.core.types import Bools, Floats, Frame, Image, Track
 from betimes.perception.models.blazepose import Crop
-from betimes.perception.models.yolox import ObjectDetector
-from betimes.perception.tracking import vehicles
+from betimes.perception.models.yolox import VEHICLES, ObjectDetector
 
-_WORK_PIXELS = 320 * 240
-_EVERY, _STEADY_SECONDS, _LONG_SECONDS = 0.25, 1.5, 10.0
-_STEADY_LEVELS, _DIFFERENT_LEVELS = 12, 22
-_LEAST_SHARE, _MOST_SHARE = 0.0006, 0.08  # of the picture
-_MARGIN, _PLAY = 4, 2  # work pixels: round a thing's outline, and that the camera may shift
-_ALIKE, _REPLACED_SECONDS, _GONE_SECONDS = 0.55, 20.0, 1.0
-_SAME_PATTERN = 0.85
-_MOST_THINGS = 32
-_NOT_LUGGAGE = ("person", "dog", "cat", *vehicles.CLASSES)
+
+@dataclass(frozen=True)
+class StaticObjectConfig:
+    """These numbers tune the search for objects that were put down."""
+
+    work_pixels: int = 320 * 240  # enough to show a bag across a hall
+    every: float = 0.25  # seconds between looks; nothing still needs more
+    steady_seconds: float = 1.5  # without change, before a pixel counts as at rest
+    long_seconds: float = 10.0  # the time constant of the long-term background
+    steady_levels: int = 12  # of 255: less change than this is noise
+    different_levels: int = 22  # of 255: more than this differs even on bright ground
+    least_share: float = 0.0006  # of the picture: anything smaller is litter
+    most_share: float = 0.08  # of the picture: anything larger is light or furniture
+    margin: int = 4  # work pixels kept round an object's outline
+    play: int = 2  # work pixels by which the camera may shift
+    alike: float = 0.55  # the correlation above which two patches show the same thing
+    replaced_seconds: float = 20.0  # of looking unlike itself, before it is given up
+    gone_seconds: float = 1.0  # of bare ground, before it counts as taken
+    same_pattern: float = 0.85  # the correlation above which only the light has changed
+    most_objects: int = 32  # followed at once, which bounds the cost
+
+
+_CONFIG = StaticObjectConfig()
+_NOT_LUGGAGE = ("person", "dog", "cat", *VEHICLES)
 _KERNEL = np.ones((3, 3), np.uint8)
 
 
 @dataclass
-class _Thing:
+class _StaticObject:
     id: int
     xyxy: Floats
     window: tuple[slice, slice]
@@ -36,9 +50,11 @@ class _Thing:
 
 
 class StaticObjectDetector:
+    """The detector follows each object from when it is put down until it is taken."""
+
     def __init__(self, detector: ObjectDetector | None, ids: Iterator[int]) -> None:
         self._detector, self._ids = detector, ids
-        self._things: list[_Thing] = []
+        self._objects: list[_StaticObject] = []
         self._time = -np.inf
         self._short: Image = np.empty(0)
         self._long: Image = np.empty(0)
@@ -46,34 +62,34 @@ class StaticObjectDetector:
         self._must_restart = True
 
     def tracks(self, time: float) -> list[Track]:
-        return [Track.of_object(thing.id, "object", thing.xyxy, np.zeros(2), True) for thing in self._things]
+        return [Track.of_object(thing.id, "object", thing.xyxy, np.zeros(2), True) for thing in self._objects]
 
     def update(self, frame: Frame, people: Sequence[Floats], is_new_view: bool) -> None:
         self._must_restart |= is_new_view
-        if frame.time - self._time < _EVERY:
+        if frame.time - self._time < _CONFIG.every:
             return
         elapsed, self._time = min(frame.time - self._time, 1.0), frame.time
-        scale = np.sqrt(_WORK_PIXELS / (frame.image.size / 3))
+        scale = np.sqrt(_CONFIG.work_pixels / (frame.image.size / 3))
         small = cv2.resize(frame.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         picture = cv2.blur(small, (2, 2)).astype(np.float32)
         if self._must_restart:
             self._short, self._long, self._must_restart = picture, picture.copy(), False
             self._steady_for = np.zeros(picture.shape[:2], np.float32)
-        is_steady = _distance(picture, self._short) < _STEADY_LEVELS
+        is_steady = _distance(picture, self._short) < _CONFIG.steady_levels
         self._steady_for = (self._steady_for + elapsed) * is_steady
         self._short = cv2.copyTo((picture + self._short) / 2, is_steady.view(np.uint8), picture)
         occupied = np.zeros(picture.shape[:2], bool)
         for xyxy in people:
             occupied[boxes.window(xyxy * scale, occupied.shape[::-1])] = True
-        settled = (self._steady_for >= _STEADY_SECONDS) & ~occupied
-        self._things = [thing for thing in self._things if self._is_there(thing, settled, elapsed)]
+        settled = (self._steady_for >= _CONFIG.steady_seconds) & ~occupied
+        self._objects = [thing for thing in self._objects if self._is_there(thing, settled, elapsed)]
         self._level_light()
         # A dark bag on dark ground differs by few levels.
         darker = cv2.cvtColor(cv2.min(self._short, self._long), cv2.COLOR_BGR2GRAY)
-        differs = _distance(self._short, self._long) > np.minimum(5 + 0.15 * darker, _DIFFERENT_LEVELS)
+        differs = _distance(self._short, self._long) > np.minimum(5 + 0.15 * darker, _CONFIG.different_levels)
         near_a_change = cv2.dilate((differs | occupied).view(np.uint8), _KERNEL, iterations=3) > 0
         learned = (settled & ~near_a_change).view(np.uint8)
-        cv2.accumulateWeighted(self._short, self._long, elapsed / _LONG_SECONDS, learned)
+        cv2.accumulateWeighted(self._short, self._long, elapsed / _CONFIG.long_seconds, learned)
         for shape, window in _shapes(differs, settled):
             if not occupied[window].any():
                 self._examine(frame, shape, window, scale)
@@ -93,16 +109,16 @@ class StaticObjectDetector:
             np.array([left, top, left + width, top + height]) + [window[1].start, window[0].start] * 2
         ) / scale
         if (
-            _LEAST_SHARE <= shape.sum() / _WORK_PIXELS <= _MOST_SHARE
+            _CONFIG.least_share <= shape.sum() / _CONFIG.work_pixels <= _CONFIG.most_share
             and cv2.erode(shape.view(np.uint8), _KERNEL).sum()
             > 0.2 * shape.sum()  # not an edge that has shifted
             and _has_come(shape, now, before)
             and not _is_light(shape, now, before)
-            and not any(boxes.shared_area(xyxy, boxes.grown(thing.xyxy, 0.2)) for thing in self._things)
+            and not any(boxes.shared_area(xyxy, boxes.grown(thing.xyxy, 0.2)) for thing in self._objects)
             and not self._is_alive_or_parked(frame.image, xyxy)
         ):
-            thing = _Thing(next(self._ids), xyxy, window, now, before)
-            self._things = [*self._things[1 - _MOST_THINGS :], thing]
+            thing = _StaticObject(next(self._ids), xyxy, window, now, before)
+            self._objects = [*self._objects[1 - _CONFIG.most_objects :], thing]
 
     def _is_alive_or_parked(self, image: Image, xyxy: Floats) -> bool:
         """A close look finds someone who stands too still, or too far off, to be followed."""
@@ -113,17 +129,22 @@ class StaticObjectDetector:
         found = self._detector.any_of(view.cut(image, side, fill=114), _NOT_LUGGAGE, 0.4)
         return any(boxes.share_inside(inside, each.xyxy) > 0.75 for each in found)
 
-    def _is_there(self, thing: _Thing, settled: Bools, elapsed: float) -> bool:
+    def _is_there(self, thing: _StaticObject, settled: Bools, elapsed: float) -> bool:
         if settled[thing.window].mean() < 0.8:  # hidden by someone, or being handled
             return True
-        around = self._short[tuple(slice(max(s.start - _PLAY, 0), s.stop + _PLAY) for s in thing.window)]
+        around = self._short[
+            tuple(slice(max(s.start - _CONFIG.play, 0), s.stop + _CONFIG.play) for s in thing.window)
+        ]
         as_left, as_before = (
             cv2.matchTemplate(around, each, cv2.TM_CCOEFF_NORMED).max() for each in (thing.looks, thing.hides)
         )
-        is_bare = as_before > max(as_left, _ALIKE) or around.std(axis=(0, 1)).max() < 0.3 * thing.looks.std()
-        thing.missing_for = (thing.missing_for + elapsed) * (is_bare and around.mean() > 15)
-        thing.unlike_for = (thing.unlike_for + elapsed) * (as_left < _ALIKE and around.mean() > 15)
-        return thing.missing_for < _GONE_SECONDS and thing.unlike_for < _REPLACED_SECONDS
+        is_bare = (
+            as_before > max(as_left, _CONFIG.alike) or around.std(axis=(0, 1)).max() < 0.3 * thing.looks.std()
+        )
+        is_lit = around.mean() > 15
+        thing.missing_for = thing.missing_for + elapsed if is_bare and is_lit else 0.0
+        thing.unlike_for = thing.unlike_for + elapsed if as_left < _CONFIG.alike and is_lit else 0.0
+        return thing.missing_for < _CONFIG.gone_seconds and thing.unlike_for < _CONFIG.replaced_seconds
 
 
 def _distance(first: Image, second: Image) -> Image:
@@ -139,8 +160,8 @@ def _shapes(differs: Bools, settled: Bools) -> Iterator[tuple[Bools, tuple[slice
     )
     for label, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1):
         window = (
-            slice(max(top - _MARGIN, 0), top + height + _MARGIN),
-            slice(max(left - _MARGIN, 0), left + width + _MARGIN),
+            slice(max(top - _CONFIG.margin, 0), top + height + _CONFIG.margin),
+            slice(max(left - _CONFIG.margin, 0), left + width + _CONFIG.margin),
         )
         shape = labels[window] == label
         if settled[window][shape].mean() > 0.9:
@@ -162,7 +183,7 @@ def _is_light(shape: Bools, now: Image, before: Image) -> bool:
     change, beyond = _distance(now, before), cv2.dilate(shape.view(np.uint8), _KERNEL) == 0
     if not beyond.any() or np.median(change[beyond]) > 0.3 * np.median(change[shape]):
         return True  # it fades out, where a thing would end
-    if cv2.matchTemplate(now, before, cv2.TM_CCOEFF_NORMED)[0, 0] > _SAME_PATTERN:
+    if cv2.matchTemplate(now, before, cv2.TM_CCOEFF_NORMED)[0, 0] > _CONFIG.same_pattern:
         return True
     inner = cv2.erode(shape.view(np.uint8), _KERNEL, iterations=2) > 0
     new, old = (np.log(each[inner if inner.sum() >= 9 else shape] + 8) for each in (now, before))

@@ -1,4 +1,4 @@
-"""Black bars round a picture. They are cut off for perception, so that the view ends where they start."""
+"""Black bars round a picture are cut off for perception, so that the view ends where they start."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -15,6 +15,8 @@ _SAMPLES = 48
 
 @dataclass(frozen=True)
 class Borders:
+    """This gives the part of a picture that lies inside any black bars."""
+
     size: tuple[int, int]
     inside: tuple[int, int, int, int]  # left, top, right, bottom
 

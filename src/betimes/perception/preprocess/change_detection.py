@@ -1,4 +1,4 @@
-"""Whether anything has changed in a view, from a tiny grey picture. While nothing has, perception sleeps."""
+"""This tells from a tiny grey picture whether a view has changed. While it has not, perception sleeps."""
 
 import cv2
 
@@ -9,6 +9,8 @@ _LEAST_LEVELS, _MOST_LEVELS, _NOISE_MARGIN = 6.0, 16.0, 6.0
 
 
 class ChangeDetector:
+    """The detector compares each frame with the last one that was kept."""
+
     def __init__(self) -> None:
         self._kept: Image | None = None
         self._latest: Image | None = None

@@ -12,6 +12,8 @@ _BLUR_PIXELS = 0.9
 
 
 class Denoiser:
+    """The denoiser averages still pixels over time, once it has found a picture grainy."""
+
     def __init__(self) -> None:
         self._sample: Image | None = None
         self._clean: Image | None = None

@@ -13,6 +13,8 @@ _SETTLING_SECONDS, _JUMP = 10.0, 1.6
 
 
 class Exposure:
+    """This keeps the gain that brightens one view."""
+
     def __init__(self) -> None:
         self.gain, self._time = 1.0, -math.inf
 

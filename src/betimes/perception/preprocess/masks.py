@@ -37,6 +37,8 @@ class _Blanked:
 
 
 class Masks:
+    """This applies one camera's privacy and ignore zones."""
+
     def __init__(self, camera: Camera) -> None:
         self._private, self._ignored = camera.zones_of("privacy"), camera.zones_of("ignore")
         self._drawn: dict[tuple[bool, tuple[int, int]], Image] = {}
@@ -64,7 +66,8 @@ class Masks:
             elif seconds < _REAL_AFTER_SECONDS:
                 seconds = 0.0
             self._outside_for[track.id] = time, seconds
-            real += [track] * (seconds >= _REAL_AFTER_SECONDS)
+            if seconds >= _REAL_AFTER_SECONDS:
+                real.append(track)
         flow = observation.flow
         if flow is not None:
             hidden = self._mask(False, FLOW_GRID).copy()

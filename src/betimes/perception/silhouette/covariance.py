@@ -1,4 +1,4 @@
-"""Covariance tracking (Porikli, Tuzel and Meer, 2006): a window is the covariance of its pixels' features."""
+"""In covariance tracking (Porikli et al., 2006), a window is the covariance of its pixels' features."""
 
 from collections import deque
 from collections.abc import Callable
@@ -52,7 +52,7 @@ def _on_eigenvalues(symmetric: Floats, function: Callable[[Floats], Floats]) -> 
 
 
 class WindowModel:
-    """The look of one window, as the mean of its recent covariances."""
+    """This models one window as the mean of its recent covariances."""
 
     def __init__(self) -> None:
         self._recent: deque[Floats] = deque(maxlen=_RECENT_WINDOWS)

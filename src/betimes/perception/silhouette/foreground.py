@@ -1,4 +1,4 @@
-"""The mask of whoever is in the picture, without any network."""
+"""This finds the mask of whoever is in the picture, without any network."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ def stands_out(image: Image, body: Image) -> bool:
 
 
 class Foreground:
-    """Background subtraction. A video that is already a mask is taken as one."""
+    """This subtracts the background. A video that is already a mask is taken as one."""
 
     def __init__(self) -> None:
         self._sensor = MotionSensor(lightest_body=0.8)

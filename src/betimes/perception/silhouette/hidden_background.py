@@ -1,19 +1,33 @@
 """Guess the room behind someone who is already in the first frame, and mend the guess as they move."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Frame, Image
 
-_START_SECONDS = 0.6  # whoever moves this soon was already there
-_LEAST_CHANGE = 0.002  # share of the pixels
-_CHANGE_LEVELS, _GUESS_LEVELS = 25, 30
-_SETTLED_SECONDS, _DOUBT_SECONDS = 0.3, 15.0
-_LEFT_SHARE = 0.3  # of their pixels show something else, steadily
+
+@dataclass(frozen=True)
+class HiddenBackgroundConfig:
+    """These numbers tune the guess at the room behind someone. Levels are out of 255."""
+
+    start_seconds: float = 0.6  # whoever moves this soon was already there
+    least_change: float = 0.002  # of the pixels must change to show someone
+    change_levels: int = 25  # less change than this is noise
+    guess_levels: int = 30  # by which a guessed background may be wrong
+    settled_seconds: float = 0.3  # without change, before an uncovered pixel is believed
+    doubt_seconds: float = 15.0  # after which the guess is no longer mended
+    left_share: float = 0.3  # of their pixels steadily show something else once they have left
+
+
+_CONFIG = HiddenBackgroundConfig()
 
 
 class HiddenBackground:
+    """This keeps the guess for one view."""
+
     def __init__(self, first: Frame) -> None:
         self._first = self._previous = first
         self._box: Floats | None = None  # round whoever was there
@@ -24,17 +38,17 @@ class HiddenBackground:
     def update(self, frame: Frame) -> Image | None:
         """A better picture of the empty room, whenever there is one."""
         age = frame.time - self._first.time
-        if age > (_START_SECONDS if self._box is None else _DOUBT_SECONDS):
+        if age > (_CONFIG.start_seconds if self._box is None else _CONFIG.doubt_seconds):
             return None
-        is_new = _differs(frame.image, self._first.image, _CHANGE_LEVELS)
-        self._changed_at[_differs(frame.image, self._previous.image, _CHANGE_LEVELS / 2)] = frame.time
+        is_new = _differs(frame.image, self._first.image, _CONFIG.change_levels)
+        self._changed_at[_differs(frame.image, self._previous.image, _CONFIG.change_levels / 2)] = frame.time
         self._previous = frame
         if self._box is None:
-            return self._guess(is_new) if is_new.mean() >= _LEAST_CHANGE else None
-        uncovered = self._guessed & ~_differs(frame.image, self._room, _GUESS_LEVELS)
-        settled = self._person & (frame.time - self._changed_at >= _SETTLED_SECONDS)
-        if (settled & is_new).sum() > _LEFT_SHARE * self._person.sum():
-            uncovered |= settled & _differs(frame.image, self._room, _CHANGE_LEVELS / 2)
+            return self._guess(is_new) if is_new.mean() >= _CONFIG.least_change else None
+        uncovered = self._guessed & ~_differs(frame.image, self._room, _CONFIG.guess_levels)
+        settled = self._person & (frame.time - self._changed_at >= _CONFIG.settled_seconds)
+        if (settled & is_new).sum() > _CONFIG.left_share * self._person.sum():
+            uncovered |= settled & _differs(frame.image, self._room, _CONFIG.change_levels / 2)
         if not uncovered.any():
             return None
         self._room[uncovered], self._guessed = frame.image[uncovered], self._guessed & ~uncovered

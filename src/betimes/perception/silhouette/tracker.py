@@ -30,6 +30,8 @@ class _Figure:
 
 
 class SilhouetteTracker:
+    """This tracker gives each piece of foreground an id, an outline and three parts."""
+
     is_urgent = False
 
     def __init__(self) -> None:
@@ -98,7 +100,9 @@ def _bodies(mask: Image) -> list[tuple[Floats, Image]]:
     reach = max(round(_JOIN_SHARE * len(mask)), 3)
     labels = cv2.connectedComponents(cv2.dilate(mask, np.ones((reach, reach // 2 + 1), np.uint8)))[1] * mask
     bodies = []
-    for label in np.flatnonzero(np.bincount(labels.ravel())[1:] >= _MIN_BODY_SHARE * mask.size) + 1:
+    for label in (
+        np.flatnonzero(np.bincount(labels.ravel().astype(int))[1:] >= _MIN_BODY_SHARE * mask.size) + 1
+    ):
         own = (labels == label).astype(np.uint8)
         left, top, width, height = cv2.boundingRect(own)
         bodies.append((np.array([left, top, left + width, top + height], float), own))

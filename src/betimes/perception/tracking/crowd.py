@@ -24,6 +24,8 @@ _CLOTHES_COST, _MOST_COST = 0.04, 2.1
 
 
 class Walker:
+    """A walker is one person of a crowd, known by box, course and clothes."""
+
     def __init__(self, time: float, xyxy: Floats, clothes: Floats, id: int | None = None) -> None:
         self.id, self.xyxy, self.clothes = id, xyxy, clothes
         self.flow: Floats = np.full((3, 2), np.nan)
@@ -90,6 +92,8 @@ class Walker:
 
 
 class Crowd:
+    """This follows the walkers of a busy view."""
+
     def __init__(self, ids: Iterator[int], size: tuple[int, int]) -> None:
         self._ids, self._size = ids, size
         self._busy_until = -np.inf

@@ -18,6 +18,8 @@ _SMALL_SHARE = 0.15  # of the picture's longer side
 
 
 class FallenSearch:
+    """This schedules the turned detector."""
+
     def __init__(self, rotated: RotatedDetector) -> None:
         self._rotated = rotated
         self._looked_at = self._checked_at = -np.inf

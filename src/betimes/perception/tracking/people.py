@@ -27,6 +27,8 @@ _GOOD_FIT = 0.5
 
 
 class PeopleTracker:
+    """This tracker joins detections, skeletons and foreground into people."""
+
     def __init__(
         self,
         detector: ObjectDetector | PoseDetector,

@@ -1,4 +1,4 @@
-"""One followed person: where they are, and the evidence that they are real."""
+"""This holds where one followed person is, and the evidence that they are real."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ _VERIFIED_SECONDS = 60.0
 
 
 class Person:
-    """Starts as a candidate, which nobody is told of, and gets an `id` once it has earned one.
+    """A person starts as a candidate, which nobody is told of, and gets an `id` once it has earned one.
 
     The pose network holds a confident skeleton on furniture for ever, so a skeleton is never
     evidence by itself: it must lie on foreground, or the detector must agree.

@@ -18,11 +18,15 @@ _LARGE_INPUT, _CLOSE_UP_INPUT = 320, 256  # pixels enough for a large shape, and
 
 
 class Find(NamedTuple):
+    """A find is a skeleton and its score."""
+
     skeleton: Skeleton
     score: float
 
 
 class RotatedDetector:
+    """This runs the detector on a turned picture."""
+
     def __init__(self, detector: ObjectDetector, pose: PoseEstimator) -> None:
         self._detector, self._pose = detector, pose
         self._turns = cycle(TURNS)

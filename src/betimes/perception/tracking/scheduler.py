@@ -1,4 +1,4 @@
-"""When each network is worth running. It goes by movement alone, never by a behaviour's score."""
+"""This decides when each network is worth running. It goes by movement, never by a behaviour's score."""
 
 import math
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _LARGE_SHARE, _SMALL_INPUT = 0.25, 256  # of the picture's longer side; the dete
 
 
 class InferenceScheduler:
-    """Of one view."""
+    """The scheduler keeps the intervals of one view."""
 
     def __init__(self, follows_limbs: bool) -> None:
         self._follows_limbs = follows_limbs

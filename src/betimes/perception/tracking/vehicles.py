@@ -11,10 +11,8 @@ from scipy.optimize import linear_sum_assignment
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Frame, Image, Track
-from betimes.perception.models.yolox import Detection, ObjectDetector
+from betimes.perception.models.yolox import VEHICLES, Detection, ObjectDetector
 from betimes.perception.motion.sensor import Motion
-
-CLASSES = ("car", "truck", "bus", "motorcycle")
 
 _WORK_SIDE = 640
 _DETECT_MOVING_EVERY, _DETECT_STILL_EVERY = 0.12, 1.0
@@ -54,6 +52,8 @@ class _Vehicle:
 
 
 class VehicleTracker:
+    """This tracker follows the vehicles of one view."""
+
     def __init__(self, detector: ObjectDetector, ids: Iterator[int], size: tuple[int, int]) -> None:
         self._detector, self._ids, self._size = detector, ids, size
         self._vehicles: list[_Vehicle] = []
@@ -70,7 +70,7 @@ class VehicleTracker:
         is_busy = motion.changing.mean() > 0.001 or not all(vehicle.id for vehicle in self._vehicles)
         if frame.time - self._detected_at >= (_DETECT_MOVING_EVERY if is_busy else _DETECT_STILL_EVERY):
             self._detected_at = frame.time
-            self._use(frame.time, self._detector.any_of(frame.image, CLASSES, _LEAST_SCORE), motion)
+            self._use(frame.time, self._detector.any_of(frame.image, VEHICLES, _LEAST_SCORE), motion)
         self._merge_doubles(frame.time)
         picture = np.array([0, 0, *self._size])
         self._vehicles = [

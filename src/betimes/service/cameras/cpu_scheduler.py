@@ -13,6 +13,8 @@ _LATE_SECONDS, _HURRY_SECONDS = 0.12, 3.0
 
 
 class CpuScheduler:
+    """The scheduler lets as many cameras analyse at once as there are cores."""
+
     def __init__(self, cores: int) -> None:
         self._free, self._lock = cores, threading.Lock()
         self._waiting: list[tuple[float, int, threading.Event]] = []
@@ -35,7 +37,7 @@ class CpuScheduler:
             if self._free:
                 self._free -= 1
             else:
-                due, called = time.monotonic() + _CALM_PATIENCE * (not is_urgent), threading.Event()
+                due, called = time.monotonic() + (0.0 if is_urgent else _CALM_PATIENCE), threading.Event()
                 heapq.heappush(self._waiting, (due, next(self._numbers), called))
         if called:
             called.wait()

@@ -17,7 +17,7 @@ _WELL_SECONDS = 10.0
 
 
 class ViewHealth:
-    """What is wrong with one camera's view at this moment. Times are `time.monotonic()`."""
+    """This says what is wrong with one camera's view now. Times are `time.monotonic()`."""
 
     def __init__(self, now: float, patience: float) -> None:
         self._frames: deque[float] = deque()
@@ -80,7 +80,7 @@ class ViewHealth:
 
 
 class Patience:
-    """A problem that has lasted. One that comes and goes adds up, so a flapping camera is told once."""
+    """This tells when a problem has lasted. One that comes and goes adds up, and is told once."""
 
     def __init__(self, seconds: float, now: float) -> None:
         self._seconds, self._time, self._level = seconds, now, 0.0

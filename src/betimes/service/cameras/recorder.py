@@ -26,6 +26,8 @@ _LONGEST_START = 6.0  # seconds from early to confirmed that a clip makes room f
 
 
 class Moment(NamedTuple):
+    """A moment is one frame's result, with its picture if one was kept."""
+
     step: FrameResult
     utc: float | None
     camera: Camera
@@ -45,7 +47,7 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class IncidentClip:
-    """The moments around one confirmed alert."""
+    """A clip holds the moments around one confirmed alert."""
 
     alert: Alert
     moments: list[Moment]
@@ -75,6 +77,8 @@ class IncidentClip:
 
 
 class Recorder:
+    """The recorder keeps a source's last seconds, and cuts a clip for each confirmed alert."""
+
     def __init__(self, settings: Storage) -> None:
         self._before, self._after = settings.seconds_before, settings.seconds_after
         self._moments: deque[Moment] = deque()
@@ -124,8 +128,8 @@ class Recorder:
             else None
         )
 
-    def takes(self, time: float = np.inf) -> list[IncidentClip]:
-        """Those that are complete by this time, once each."""
+    def ready_clips(self, time: float = np.inf) -> list[IncidentClip]:
+        """Return the clips that are complete by this time, once each."""
         ready = [(alert, start) for alert, start in self._waiting if time >= alert.time + self._after]
         self._waiting = [waiting for waiting in self._waiting if waiting not in ready]
         return [IncidentClip(alert, [m for m in self._moments if m.time >= start]) for alert, start in ready]

@@ -1,4 +1,4 @@
-"""The walk test: where in the view a person's whole body is seen, found by walking about."""
+"""The walk test finds where in the view a whole body is seen, while someone walks about."""
 
 from typing import Any
 
@@ -14,6 +14,8 @@ _EDGE = 0.01
 
 
 class WalkTest:
+    """This keeps the map of one walk test."""
+
     def __init__(self) -> None:
         self._seconds = np.zeros((2, _ROWS, _COLUMNS))  # seen; seen well
         self._time: float | None = None

@@ -1,4 +1,4 @@
-"""What the service asks of a watched camera, and how it makes those of this process."""
+"""This defines what the service asks of a watched camera, and makes those of this process."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -9,39 +9,42 @@ from betimes.engine.fusion import CameraGroup
 from betimes.perception.factory import Perception
 from betimes.pipeline.plan import CameraPlan, needs_of
 from betimes.service.cameras.cpu_scheduler import CpuScheduler
-from betimes.service.cameras.live_camera import CameraEvent, CameraStatus, LiveCamera
+from betimes.service.cameras.live_camera import LiveCamera
+from betimes.service.cameras.messages import CameraCommand, CameraEvent, CameraStatus
 from betimes.service.storage.records import Incident
 from betimes.video.feed import Feed
 from betimes.video.sources import Source
 
 
 class Assignment(NamedTuple):
-    """One camera to be watched."""
+    """An assignment is one camera to be watched."""
 
     plan: CameraPlan
     source: Source
 
 
 class Watched(Protocol):
+    """The service sees a camera through this, whether it runs in a thread or on a cluster."""
+
     name: str
-    plan: CameraPlan  # it may be replaced at any time
+
+    @property
+    def plan(self) -> CameraPlan: ...
 
     @property
     def status(self) -> CameraStatus: ...
 
     def start(self, still_open: list[Incident]) -> None: ...
 
-    def stop(self) -> None: ...
-
-    def forget(self, incident_id: str) -> None: ...
+    def send(self, command: CameraCommand) -> None: ...
 
     def picture(self) -> bytes | None: ...
 
-    def set_walk_test(self, is_on: bool) -> None: ...
-
 
 class Tell(Protocol):
-    def __call__(self, news: CameraEvent | Callable[[], object], /) -> None:
+    """A camera calls this to reach the service."""
+
+    def __call__(self, event: CameraEvent | Callable[[], object], /) -> None:
         """It is handled, or called, in the service's own thread and in order."""
 
 
@@ -55,11 +58,11 @@ def local_workers(
     needs = needs_of(assignment.plan for assignment in assignments)
     perception = Perception.find(assignments[0].plan.perception, needs=needs).shared_by(len(assignments))
     perception.warm_up()
-    places, turns = (
+    groups, cpu = (
         {name: CameraGroup(name) for assignment in assignments if (name := assignment.plan.camera.place)},
         CpuScheduler(cores()),
     )
     return [
-        LiveCamera(plan, perception, Feed(source), site, tell, places.get(plan.camera.place), turns)
+        LiveCamera(plan, perception, Feed(source), site, tell, groups.get(plan.camera.place), cpu)
         for plan, source in assignments
     ]

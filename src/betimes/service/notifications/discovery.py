@@ -1,13 +1,15 @@
-"""The retained topics that make each camera a device in Home Assistant."""
+"""These retained topics make each camera a device in Home Assistant."""
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, get_args
 
 from betimes.config.service import Output
 from betimes.core.files import safe_name
-from betimes.service.storage.records import MessageType
+from betimes.service.cameras.workers import Watched
+from betimes.service.storage.records import Incident, MessageType
 
 COMMANDS = ("acknowledge", "close")
 _ORIGIN = {"name": "Betimes", "sw_version": version("betimes")}
@@ -15,6 +17,8 @@ _ORIGIN = {"name": "Betimes", "sw_version": version("betimes")}
 
 @dataclass(frozen=True)
 class CameraState:
+    """This is what Home Assistant is shown of one camera."""
+
     name: str
     kinds: dict[str, bool]  # whether an incident of each is open
     has_frames: bool
@@ -83,3 +87,32 @@ def retained_topics(output: Output, camera: CameraState) -> dict[str, str]:
         f"{own}/problem": "ON" if camera.trouble else "OFF",
         sight["topic"]: "online" if is_available else "offline",
     }
+
+
+def camera_states(
+    output: Output,
+    cameras: Iterable[Watched],
+    incidents: Iterable[Incident],
+    troubles: Mapping[str | None, str],
+) -> list[CameraState]:
+    """Return what an output is to show of each camera that it covers."""
+    on = {
+        (source, incident.kind)
+        for incident in incidents
+        if incident.has_status("open") and output.name in incident.told
+        for source in incident.sources
+    }
+    return [
+        CameraState(
+            camera.name,
+            {
+                kind: (camera.name, kind) in on
+                for kind in camera.plan.kinds
+                if output.covers(camera.name, kind)
+            },
+            camera.status.has_frames,
+            troubles.get(camera.name),
+        )
+        for camera in cameras
+        if output.covers(camera.name)
+    ]

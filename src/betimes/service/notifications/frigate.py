@@ -1,4 +1,4 @@
-"""Incidents on Frigate's timeline, as its manual events."""
+"""This puts incidents on Frigate's timeline, as its manual events."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -17,6 +17,8 @@ _SECONDS = 30  # an event left open would keep Frigate recording if its end were
 
 
 class Frigate(Sender):
+    """This sender creates one event for each confirmed incident."""
+
     unwanted = frozenset(
         {"incident.early", "incident.acknowledged", "incident.ended", "trouble.began", "trouble.ended"}
     )

@@ -8,6 +8,8 @@ from betimes.service.notifications.sender import NotDelivered, basic_login, requ
 
 
 class Heartbeat:
+    """The heartbeat calls its address from a thread of its own."""
+
     def __init__(self, address: Address, every: float, is_detecting: Callable[[], bool]) -> None:
         self._address, self._every, self._is_detecting = address, every, is_detecting
         self._stopped = threading.Event()

@@ -1,4 +1,4 @@
-"""MQTT: events from the outbox, and retained states that are kept in step with the service."""
+"""This publishes events over MQTT, and keeps retained states in step with the service."""
 
 import json
 import socket
@@ -33,6 +33,8 @@ Command = Callable[[str, str, str], None]  # its name, the camera, and the paylo
 
 
 class Mqtt(Sender):
+    """This sender holds one connection to a broker, and takes commands from it."""
+
     def __init__(self, output: Output, folder: Path) -> None:
         self._output, self._status = output, f"{output.topic}/status"
         self._address = Address.parse(output.url, ("mqtt", "mqtts"), output.username, output.password)

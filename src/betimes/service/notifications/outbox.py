@@ -25,6 +25,8 @@ class _Pending:
 
 
 class Outbox:
+    """An outbox holds one output's waiting messages."""
+
     def __init__(
         self,
         output: Output,

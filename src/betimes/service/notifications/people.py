@@ -1,4 +1,4 @@
-"""Phones and mail, through Apprise."""
+"""This reaches phones and mail, through Apprise."""
 
 from datetime import datetime
 
@@ -13,6 +13,8 @@ from betimes.service.storage.records import Message
 
 
 class People(Sender):
+    """This sender puts a message into words for a person."""
+
     unwanted = frozenset({"incident.early", "incident.acknowledged", "incident.ended"})
 
     def __init__(self, output: Output) -> None:

@@ -1,4 +1,4 @@
-"""What every output does, and the HTTP request that several of them make."""
+"""This defines what every output does, and the HTTP request that several of them make."""
 
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,12 @@ WEB = ("http", "https")
 
 
 class NotDelivered(Exception):
-    """Its text is fit to show: it holds no address and no secret."""
+    """A message was not taken. The text is fit to show: it holds no address and no secret."""
 
 
 class Sender:
+    """A sender delivers one message at a time to one output."""
+
     unwanted: frozenset[MessageType] = frozenset()
 
     @property

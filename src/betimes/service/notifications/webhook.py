@@ -1,4 +1,4 @@
-"""Webhooks, signed to the Standard Webhooks specification."""
+"""This sends webhooks, signed to the Standard Webhooks specification."""
 
 import base64
 import hmac
@@ -17,6 +17,8 @@ _LEAST_KEY_BYTES = 16
 
 
 class Webhook(Sender):
+    """This sender posts each message as signed JSON."""
+
     def __init__(self, output: Output, folder: Path) -> None:
         self._address = Address.parse(output.url, WEB, output.username, output.password)
         self._certificates = trusted_certificates(output, folder)

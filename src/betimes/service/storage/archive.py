@@ -15,6 +15,8 @@ from betimes.service.storage.store import Store
 
 
 class Archive:
+    """The archive stores the incidents of scans."""
+
     def __init__(self, folder: Path, settings: Storage) -> None:
         self._store, self._settings = Store(folder), settings
         self._found: dict[str, Incident] = {}  # the cameras of one place share theirs
@@ -37,10 +39,10 @@ class Archive:
                         incident.alerts.append(alert)
                         if alert.stage == "confirmed":
                             self._store.keep_snapshot(incident, recorder.picture() or b"")
-                self._keep_takes(recorder, frame.time, found)
+                self._keep_clips(recorder, frame.time, found)
                 yield frame, step
         finally:
-            self._keep_takes(recorder, float("inf"), found)
+            self._keep_clips(recorder, float("inf"), found)
             for incident in (incident for incident in found.values() if not incident.is_open):
                 incident.is_settled = True
                 self._store.save(incident)
@@ -49,7 +51,7 @@ class Archive:
         if is_stored and (problem := self._store.problem):
             raise BetimesError(f"{self._store.folder}: {problem}")
 
-    def _keep_takes(self, recorder: Recorder, time: float, found: dict[str, Incident]) -> None:
-        for take in recorder.takes(time):
-            if (incident := found.get(take.alert.id)) and incident.source == take.alert.source:
-                incident.curve, incident.files = take.curve, incident.files | take.write(self._store)
+    def _keep_clips(self, recorder: Recorder, time: float, found: dict[str, Incident]) -> None:
+        for clip in recorder.ready_clips(time):
+            if (incident := found.get(clip.alert.id)) and incident.source == clip.alert.source:
+                incident.curve, incident.files = clip.curve, incident.files | clip.write(self._store)

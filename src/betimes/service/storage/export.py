@@ -1,4 +1,4 @@
-"""Incidents as one ZIP file: a table, every detail as JSON, and their snapshots and clips."""
+"""This packs incidents as one ZIP file: a table, every detail as JSON, and their snapshots and clips."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from betimes.service.storage.store import Store
 _COLUMNS = "id source kind began stage reason why confirmed acknowledged false_alarm held".split()
 
 
-def export(
+def export_incidents(
     store: Store, incidents: Iterable[Incident], target: IO[bytes], may_show: Callable[[Incident], bool]
 ) -> int:
     table, lines = io.StringIO(), []

@@ -1,4 +1,4 @@
-"""What the store keeps. Times are Unix time."""
+"""The store keeps these records. Times are Unix time."""
 
 import time
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ MessageType = Literal[
 
 
 class Incident(BaseModel):
+    """An incident holds one event's alerts, its files, and what people did about it."""
+
     alerts: list[Alert]
     began_at: float
     stored_at: float
@@ -121,6 +123,8 @@ class Incident(BaseModel):
 
 
 class Message(BaseModel):
+    """A message is one thing to be told to one output."""
+
     id: str  # the same at every attempt
     type: MessageType
     made_at: float
@@ -130,6 +134,8 @@ class Message(BaseModel):
 
 @dataclass(frozen=True)
 class Query:
+    """A query chooses some incidents."""
+
     status: Status = "confirmed"
     source: str | None = None
     kind: str | None = None

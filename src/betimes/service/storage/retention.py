@@ -1,4 +1,4 @@
-"""Which incidents the store no longer keeps."""
+"""This decides which incidents the store no longer keeps."""
 
 from betimes.config.service import Storage
 from betimes.service.storage.records import Incident, Query

@@ -1,4 +1,4 @@
-"""Incidents, their files and the outbox. What the disk will not take stays in memory until it does."""
+"""The store keeps incidents, their files and the outbox."""
 
 import shutil
 import sqlite3
@@ -18,6 +18,8 @@ _PAGE = 200
 
 
 class Store:
+    """A store is one folder. What its disk will not take stays in memory until it does."""
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder, self._file = folder, folder / database.FILE_NAME

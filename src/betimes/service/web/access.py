@@ -1,4 +1,4 @@
-"""Who may use the console. The token is in a header, never a cookie, so no other page can send it."""
+"""This decides who may use the console. The token is in a header, so no other page can send it."""
 
 import ipaddress
 import secrets

@@ -1,4 +1,4 @@
-"""The JSON API. Its caller has checked the token."""
+"""These routes are the JSON API. Their caller has checked the token."""
 
 import tempfile
 from collections.abc import Iterator
@@ -11,9 +11,10 @@ from fastapi.responses import FileResponse, StreamingResponse
 
 from betimes.config.settings import Zone
 from betimes.core.types import iso_time
+from betimes.service.cameras.messages import SetWalkTest
 from betimes.service.cameras.workers import Watched
-from betimes.service.desk import EVERY_CAMERA, trial_message
-from betimes.service.storage.export import export
+from betimes.service.notifications.router import EVERY_CAMERA, trial_message
+from betimes.service.storage.export import export_incidents
 from betimes.service.storage.records import CLIP, Incident, Query, Status
 from betimes.service.watch import Service
 from betimes.service.web import zones
@@ -38,7 +39,7 @@ Filters = Annotated[Query, Depends(_query)]
 
 
 def site_routes(service: Service) -> APIRouter:
-    routes, desk = APIRouter(tags=["site"]), service.desk
+    routes, router = APIRouter(tags=["site"]), service.router
 
     @routes.get("/status")
     def status() -> Json:
@@ -53,13 +54,17 @@ def site_routes(service: Service) -> APIRouter:
                     "waiting": o.waiting,
                     "sent": o.sent,
                 }
-                for o in desk.outboxes
+                for o in router.outboxes
             ],
             "store": {"problem": service.store.problem},
             "troubles": [{"what": each.what, "problem": each.problem} for each in service.troubles.values()],
-            "open": [incident.as_dict() for incident in desk.live_incidents() if incident.has_status("open")],
+            "open": [
+                incident.as_dict()
+                for incident in service.incidents.live_incidents()
+                if incident.has_status("open")
+            ],
             "snoozes": [
-                {"camera": name or None, "until": iso_time(until)} for name, until in desk.snoozes.items()
+                {"camera": name or None, "until": iso_time(until)} for name, until in router.snoozes.items()
             ],
         }
 
@@ -69,14 +74,14 @@ def site_routes(service: Service) -> APIRouter:
         camera: Annotated[str | None, Body()] = None,
     ) -> Json:
         """Send nothing of one camera, or of all, for a while. 0 ends it."""
-        desk.snooze(_camera(service, camera).name if camera else EVERY_CAMERA, minutes * 60)
+        router.snooze(_camera(service, camera).name if camera else EVERY_CAMERA, minutes * 60)
         return status()
 
     @routes.post("/test-alert")
     def test_alert() -> Json:
         """Queue a test message for every output."""
         link = service.setup.site.console.url
-        desk.send_to_all(lambda outbox: trial_message(service.setup.first_camera_of(outbox.output), link))
+        router.send_to_all(lambda outbox: trial_message(service.setup.first_camera_of(outbox.output), link))
         return status()
 
     return routes
@@ -105,14 +110,14 @@ def camera_routes(service: Service) -> APIRouter:
     def walk_test(camera: str, on: Switch) -> Json:
         """Start one afresh, or end it. Its map is in the camera's status."""
         live = _camera(service, camera)
-        live.set_walk_test(on)
+        live.send(SetWalkTest(on))
         return live.status.details
 
     return routes
 
 
 def incident_routes(service: Service) -> APIRouter:
-    routes, store, desk = APIRouter(tags=["incidents"]), service.store, service.desk
+    routes, store = APIRouter(tags=["incidents"]), service.store
 
     def stored(id: str) -> Incident:
         if not (incident := store.get(id)):
@@ -130,7 +135,7 @@ def incident_routes(service: Service) -> APIRouter:
 
         def content() -> Iterator[bytes]:
             with tempfile.TemporaryFile() as file:
-                export(store, store.find(query), file, service.setup.may_show)
+                export_incidents(store, store.find(query), file, service.setup.may_show)
                 file.seek(0)
                 yield from iter(lambda: file.read(1 << 20), b"")
 
@@ -154,7 +159,7 @@ def incident_routes(service: Service) -> APIRouter:
     @routes.post("/incidents/{id}/acknowledge")
     def acknowledge(id: str) -> Json:
         """Someone is seeing to it, so it is not escalated. It stays open."""
-        desk.acknowledge(id)
+        service.incidents.acknowledge(id)
         return incident(id)
 
     @routes.post("/incidents/{id}/close")
@@ -165,7 +170,7 @@ def incident_routes(service: Service) -> APIRouter:
     @routes.put("/incidents/{id}/false-alarm")
     def false_alarm(id: str, on: Switch) -> Json:
         """Marking it also closes it."""
-        with desk.editing(stored(id).id) as marked:
+        with service.incidents.editing(stored(id).id) as marked:
             if marked:
                 marked.is_false_alarm = on
         if on:
@@ -175,7 +180,7 @@ def incident_routes(service: Service) -> APIRouter:
     @routes.put("/incidents/{id}/hold")
     def hold(id: str, on: Switch) -> Json:
         """Retention never removes a held incident."""
-        with desk.editing(id) as held:
+        with service.incidents.editing(id) as held:
             if held:
                 held.is_held = on
         return incident(id)

@@ -1,4 +1,4 @@
-"""Prometheus metrics, read from the service when they are asked for."""
+"""These Prometheus metrics are read from the service when they are asked for."""
 
 from collections.abc import Callable, Iterator
 from itertools import accumulate
@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from betimes.service.cameras.live_camera import AGE_BOUNDS
+from betimes.service.cameras.messages import AGE_BOUNDS
 from betimes.service.watch import Service
 
 _Family = tuple[type[CounterMetricFamily | GaugeMetricFamily], str, str, Callable[[Any], float]]
@@ -45,12 +45,10 @@ class _Collector(Collector):
         self._service = service
 
     def collect(self) -> Iterator[Metric]:
-        cameras, desk = (
-            {name: each.status for name, each in self._service.cameras.items()},
-            self._service.desk,
-        )
+        cameras = {name: each.status for name, each in self._service.cameras.items()}
+        incidents, outboxes = self._service.incidents, self._service.router.outboxes
         yield from _each("camera", cameras, _OF_CAMERAS)
-        yield from _each("output", {outbox.output.name: outbox for outbox in desk.outboxes}, _OF_OUTPUTS)
+        yield from _each("output", {outbox.output.name: outbox for outbox in outboxes}, _OF_OUTPUTS)
         ages = HistogramMetricFamily(
             "betimes_frame_age_seconds", "From arrival to analysed", labels=["camera"]
         )
@@ -60,9 +58,9 @@ class _Collector(Collector):
                 [name], list(zip(map(floatToGoString, AGE_BOUNDS), counts, strict=True)), camera.total_age
             )
         alerts = CounterMetricFamily("betimes_alerts", "Alerts raised", labels=["camera", "kind", "stage"])
-        for labels, count in list(desk.counts.items()):
+        for labels, count in list(incidents.counts.items()):
             alerts.add_metric(labels, count)
-        still_open = sum(incident.has_status("open") for incident in desk.live_incidents())
+        still_open = sum(incident.has_status("open") for incident in incidents.live_incidents())
         yield from (
             ages,
             alerts,

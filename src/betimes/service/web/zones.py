@@ -10,6 +10,7 @@ from betimes.config.fields import plain_name
 from betimes.config.settings import Camera, Zone
 from betimes.core.errors import BetimesError
 from betimes.core.files import write_text
+from betimes.service.cameras.messages import Replan
 from betimes.service.cameras.workers import Watched
 from betimes.service.setup import ServiceSetup
 
@@ -47,7 +48,7 @@ def _edit(setup: ServiceSetup, camera: Watched, change: Callable[[list[Any]], li
             write_text(setup.settings_file, text)
         except OSError as error:
             raise BetimesError(f"{setup.settings_file.name} cannot be written: {error.strerror}") from None
-        camera.plan = plan
+        camera.send(Replan(plan))
 
 
 def _entry(document: tomlkit.TOMLDocument, name: str) -> Any:

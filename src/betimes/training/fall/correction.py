@@ -23,12 +23,16 @@ _ALARM_COST, _FALL_COST = 20.0, 400.0
 
 
 class FalseAlarm(NamedTuple):
+    """A false alarm is the cues of one marked incident, and its camera's threshold."""
+
     series: Series
     threshold: float
 
 
 @dataclass(frozen=True)
 class Correction:
+    """A correction is the new model, with what it silenced and what it lost."""
+
     model: Model
     alarms: int  # that the old model raises
     silenced: int

@@ -1,4 +1,4 @@
-"""The recipe for `fall`: which frames teach what, and where the thresholds go."""
+"""This recipe for `fall` says which frames teach what, and where the thresholds go."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -97,11 +97,15 @@ class _Run:
 
 @dataclass(frozen=True)
 class FallExample(Example):
+    """This is what one clip teaches of falls."""
+
     as_filmed: list[_Run]
     altered: list[_Run]
 
 
 class FallRecipe:
+    """The recipe fits the fall model to real clips, their altered copies and simulated bodies."""
+
     cue_sets, inference = (DESCENT,), Inference()
 
     def prepare(self, observed: ObservedClip, cues: Mapping[str, RecordedCues]) -> FallExample:
@@ -177,10 +181,10 @@ def fallers(everyone: list[Series], spans: Sequence[Span | None]) -> list[_Run]:
                 free &= np.abs(times - taken) > 2.0
             speed = np.nan_to_num(_cue(values, "sinking_quick") + _cue(values, "top_quick") / 2) * free
             drops.append((speed.max(), float(times[speed.argmax()])))
-        speed, fastest = max(drops)
-        if speed > 0:
+        peak, fastest = max(drops)
+        if peak > 0:
             start, end = span or (fastest - 1.0, fastest + 0.5)
-            runs[drops.index((speed, fastest))].falls.append((start, fastest, end))
+            runs[drops.index((peak, fastest))].falls.append((start, fastest, end))
     return [run for run in runs if run.falls]
 
 

@@ -1,4 +1,4 @@
-"""The cues of real falls, which a model must still find after learning from false alarms."""
+"""A model must still find these cues of real falls after learning from false alarms."""
 
 from collections.abc import Sequence
 from importlib.resources import files

@@ -1,18 +1,22 @@
-"""`betimes test-alert`."""
+"""Send a test alert through every output."""
 
 from contextlib import closing
 
+import typer
+
+from betimes.cli import options
 from betimes.cli.terminal import complain, say
 from betimes.core.errors import BetimesError
 from betimes.core.types import Frame, FrameResult, Observation
 from betimes.report.drawing import NO_PIXELS, Annotator, as_jpeg
-from betimes.service.desk import trial_message
+from betimes.service.notifications.router import trial_message
 from betimes.service.notifications.sender import NotDelivered
 from betimes.service.setup import ServiceSetup
 
 
-def run_test_alert(setup: ServiceSetup) -> int:
-    """Whatever their hours and snoozes. It works beside a running service, and without one."""
+def command(target: options.Target, model: options.ModelFile = None) -> None:
+    # It ignores hours and snoozes, and works beside a running service as well as without one.
+    setup = ServiceSetup(target, model=model)
     senders = [(output, setup.sender(output)) for output in setup.site.outputs]
     if not senders:
         raise BetimesError("there is no output to test; add [[outputs]] to a settings file")
@@ -29,4 +33,4 @@ def run_test_alert(setup: ServiceSetup) -> int:
         except NotDelivered as error:
             complain(f"{output.name}: {error}")
             failed = True
-    return int(failed)
+    raise typer.Exit(int(failed))

@@ -1,0 +1,106 @@
+"""`IncidentService` keeps the record of each live incident, and of what people have done about it."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from betimes.core.types import Alert, Spot
+from betimes.pipeline.plan import CameraPlan
+from betimes.service.notifications.router import NotificationRouter
+from betimes.service.storage.records import SNAPSHOT, Incident
+from betimes.service.storage.store import Store
+
+
+class IncidentService:
+    """Every change to an incident passes through here, and is stored with the messages that it calls for."""
+
+    def __init__(
+        self,
+        store: Store,
+        router: NotificationRouter,
+        announce: Callable[[Alert], object],
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.counts: Counter[tuple[str, str, str]] = Counter()  # of alerts, by source, kind and stage
+        self._store, self._router, self._announce, self._clock = store, router, announce, clock
+        self._lock = threading.RLock()
+        self._live = {incident.id: incident for incident in store.unsettled()}
+        self._snapshots: dict[str, bytes] = {}  # of live incidents, in case the disk will not take them
+
+    def live_incidents(self) -> list[Incident]:
+        """Those that are open, or may yet be escalated."""
+        with self._lock:
+            return list(self._live.values())
+
+    def snapshot(self, incident_id: str) -> bytes | None:
+        file = self._store.path(incident_id, SNAPSHOT)
+        return self._snapshots.get(incident_id) or (file.read_bytes() if file.is_file() else None)
+
+    def take(self, alert: Alert, plan: CameraPlan, spot: Spot | None, snapshot: bytes | None) -> None:
+        with self._lock:
+            if alert.stage == "early":
+                self._live[alert.id] = Incident.begun(alert, plan, alert.utc or self._clock())
+            incident = self._live.get(alert.id)
+            if not incident or (incident.alerts and not incident.is_open):
+                return  # someone closed it meanwhile
+            incident.note_camera(alert, plan)
+            if alert.stage == "confirmed":
+                incident.spots[alert.source] = spot
+            if snapshot:
+                self._snapshots[alert.id] = snapshot
+                self._store.keep_snapshot(incident, snapshot)
+            self.advance(incident, alert)
+
+    def advance(self, incident: Incident, alert: Alert) -> None:
+        with self._lock:
+            incident.alerts.append(alert)
+            self.counts[alert.source, alert.kind, alert.stage] += 1
+            self._router.commit(incident, self._router.post_for(incident, alert))
+            self._announce(alert)
+
+    @contextmanager
+    def editing(self, incident_id: str) -> Iterator[Incident | None]:
+        with self._lock:
+            incident = self._live.get(incident_id) or self._store.get(incident_id)
+            yield incident
+            self._store.save(incident)
+
+    def acknowledge(self, incident_id: str) -> None:
+        with self.editing(incident_id) as incident:
+            if incident and incident.confirmation and incident.acknowledged_at is None:
+                incident.acknowledged_at = self._clock()
+                self._router.commit(
+                    incident, self._router.follow_up(incident, "incident.acknowledged", incident.alerts[-1])
+                )
+
+    def close(self, incident_id: str, reason: str = "closed") -> None:
+        self.acknowledge(incident_id)
+        with self.editing(incident_id) as incident:
+            if incident and incident.is_open:
+                last, now = incident.alerts[-1], self._clock()
+                moment = last.time + now - (last.utc or now)
+                why = "a person closed it"
+                self.advance(
+                    incident, replace(last, stage="ended", time=moment, utc=now, reason=reason, why=why)
+                )
+
+    def remove(self, incident_id: str, may_be_removed: Callable[[Incident], bool]) -> None:
+        with self._lock:  # someone may be putting it on hold
+            if (incident := self._store.get(incident_id)) and may_be_removed(incident):
+                self._store.remove(incident_id)
+
+    def tick(self) -> None:
+        """Tell whoever has become due: by escalation, the end of a snooze, or the start of their hours."""
+        with self._lock:
+            for incident in list(self._live.values()):
+                incident.is_settled = not incident.is_open and not self._router.may_escalate(incident)
+                post = self._router.overdue(incident)
+                if post or incident.is_settled:
+                    self._router.commit(incident, post)
+                if incident.is_settled:
+                    del self._live[incident.id]
+            waited_for = self._live.keys() | {s for outbox in self._router.outboxes for s in outbox.subjects}
+            self._snapshots = {id: jpeg for id, jpeg in self._snapshots.items() if id in waited_for}
