@@ -1,6 +1,6 @@
 """Falls in altered copies of some footage, each judged by a model that never saw its room.
 
-python benchmarks/altered.py LABELS WORK_FOLDER [EVERY_NTH_CLIP] [ALTERATION...]
+python -m benchmarks.altered LABELS WORK_FOLDER [EVERY_NTH_CLIP] [ALTERATION...]
 """
 
 import json
@@ -9,8 +9,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
-
-from alterations import ALTERATIONS, altered_copy
 
 from betimes.core.files import safe_name, write_text
 from betimes.datasets.labels import Clip, load_labels
@@ -21,6 +19,7 @@ from betimes.perception.factory import Perception
 from betimes.pipeline.plan import CameraPlan, RunOptions, build_plan
 from betimes.pipeline.site_models import load_model
 from betimes.training.trainer import Method, Trainer
+from tests.support.alterations import ALTERATIONS, altered_copy
 
 _NO_FALL_SECONDS = 15.0  # the longer clips repeat one activity
 

@@ -1,6 +1,6 @@
 """Betimes, stock MediaPipe Pose and bare decoding on the same clips.
 
-python benchmarks/cost.py DATA WORK [SCENE...]
+python -m benchmarks.cost DATA WORK [SCENE...]
 
 It prints CPU time and its ratios, peak memory, and Betimes's time by stage. MediaPipe is installed in WORK.
 """

@@ -1,6 +1,6 @@
 """Things that are no fall, and one that is, staged from real clips. Tests use them too.
 
-python benchmarks/disturbances.py LABELS [EVERY_NTH_FALL] [NAME...]
+python -m benchmarks.disturbances LABELS [EVERY_NTH_FALL] [NAME...]
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Confirmed falls an hour where nobody falls: python benchmarks/false_alarms.py WORK_FOLDER LABELS FOLDER...
+"""Confirmed falls an hour where nobody falls: python -m benchmarks.false_alarms WORK_FOLDER LABELS FOLDER...
 
 The first set is judged by models that left its rooms out. The others never trained the shipped model.
 """
@@ -7,9 +7,9 @@ import json
 import sys
 from pathlib import Path
 
-from altered import held_out_models
 from scipy.stats import chi2
 
+from benchmarks.altered import held_out_models
 from betimes.datasets.labels import Clip, load_labels
 from betimes.datasets.observed import observe
 from betimes.evaluation.replay import run

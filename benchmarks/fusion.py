@@ -1,6 +1,6 @@
 """Two cameras on one place, alone and fused, also with either one blocked. The model never saw their room.
 
-python benchmarks/fusion.py FALLS_FOLDER WORK_FOLDER
+python -m benchmarks.fusion FALLS_FOLDER WORK_FOLDER
 
 The blocking is synthetic: a black picture, throughout or from the middle of the fall on.
 """
@@ -10,8 +10,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from altered import held_out_models
-
+from benchmarks.altered import held_out_models
 from betimes.config.settings import Camera
 from betimes.core.types import Observation
 from betimes.datasets.labels import load_labels

@@ -1,4 +1,4 @@
-"""A video against one ten times as long: python benchmarks/length.py VIDEO"""
+"""A video against one ten times as long: python -m benchmarks.length VIDEO"""
 
 import json
 import os

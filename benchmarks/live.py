@@ -1,4 +1,4 @@
-"""Measure `betimes watch` over RTSP: python benchmarks/live.py latency|memory FALL_VIDEO [MINUTES]
+"""Measure `betimes watch` over RTSP: python -m benchmarks.live latency|memory FALL_VIDEO [MINUTES]
 
 The video should start with someone upright and end with them on the floor. Played backwards, they get up.
 """

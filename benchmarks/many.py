@@ -1,4 +1,4 @@
-"""Many RTSP cameras on few cores: python benchmarks/many.py DATA CAMERAS BUSY CORES [SECONDS]
+"""Many RTSP cameras on few cores: python -m benchmarks.many DATA CAMERAS BUSY CORES [SECONDS]
 
 Each is 640 x 360 at 15 frames a second. On the busy ones, different Le2i falls play forwards and backwards,
 and the rest show an empty room. They are encoded beforehand, so that sending them takes little of the cores.
@@ -18,9 +18,9 @@ import av
 import cv2
 import numpy as np
 import psutil
-from cost import empty_room
 
 import betimes
+from benchmarks.cost import empty_room
 from betimes.datasets.labels import load_labels
 from tests.support.rig import Rig, images_of
 

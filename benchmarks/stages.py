@@ -1,4 +1,4 @@
-"""Each stage's share of a scan's CPU time, after start-up: python benchmarks/stages.py VIDEO..."""
+"""Each stage's share of a scan's CPU time, after start-up: python -m benchmarks.stages VIDEO..."""
 
 import json
 import sys
@@ -18,7 +18,7 @@ STAGES = {
     "detector": (ObjectDetector, "_proposals"),
     "motion": (MotionSensor, "update"),
     "rest of perception": (PosePerception, "update"),
-    "cues, BK and rules": (CameraPipeline, "step"),
+    "cues, BK and rules": (CameraPipeline, "judge"),
 }
 spent: Counter[str] = Counter()
 

@@ -1,6 +1,6 @@
 """Collisions at junctions, against labels that a model made from the clips' frames.
 
-python benchmarks/traffic.py TRAFFIC_FOLDER [--fresh]
+python -m benchmarks.traffic TRAFFIC_FOLDER [--fresh]
 
 Each label starts at the first frame that shows contact, to 0.1 s, and is given 1.5 s.
 """

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-import tracking
 
 import betimes
+from benchmarks import tracking
 from betimes.core import boxes
 from betimes.datasets.labels import Clip
 from betimes.datasets.observed import observe

@@ -1,8 +1,8 @@
 """Taught actions on real footage, always scored on people who were left out."""
 
 import pytest
-from few_clips import from_a_third, on_the_untaught, trainer_of
 
+from benchmarks.few_clips import from_a_third, on_the_untaught, trainer_of
 from betimes.datasets.labels import labels_of, load_all
 from betimes.datasets.observed import observe
 from betimes.evaluation.classification_metrics import naming_summary

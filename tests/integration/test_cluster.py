@@ -29,7 +29,7 @@ def story(demo_video, tmp_path_factory):
     for weights in Perception.find().networks:
         shutil.copy(weights, folder / "models")
     environment = os.environ | {
-        "PYTHONPATH": str(ROOT / "benchmarks"),
+        "PYTHONPATH": str(ROOT),
         "BETIMES_CACHE": str(folder / "cache"),
         "BETIMES_MODELS": str(folder / "models"),
         "RAY_AUTH_TOKEN": "a token for this test alone".replace(" ", "-"),

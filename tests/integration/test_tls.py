@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from betimes.core.errors import InputError
-from betimes.service.setup import Setup
+from betimes.service.setup import ServiceSetup
 from tests.support.rig import Scene, until
 
 pytestmark = pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
@@ -21,7 +21,7 @@ ADVICE = "ca_file.*verify = false"
 
 def source_of(rig, url, keys=""):
     rig.settings(f'[[cameras]]\nsource = "{url}"\n{keys}')
-    setup = Setup(str(rig.folder / "site.toml"))
+    setup = ServiceSetup(str(rig.folder / "site.toml"))
     return pickle.loads(pickle.dumps(setup.source(setup.cameras[0])))  # as a cluster sends it
 
 

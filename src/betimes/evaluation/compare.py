@@ -11,7 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from betimes.core.cpu import cores
 from betimes.core.types import Floats, Ints
 from betimes.datasets.observed import observations_of
-from betimes.evaluation.baselines import RIVALS
+from betimes.evaluation.baselines import BASELINES
 from betimes.evaluation.baselines.tuning import Run, Sample, Trial
 from betimes.evaluation.comparison_metrics import Standing
 from betimes.evaluation.replay import Folds, run_held_out
@@ -23,7 +23,7 @@ from betimes.training.trainer import Trainer
 from betimes.video.reader import open_video
 
 OURS = "bk"
-METHODS = [OURS, *RIVALS]
+METHODS = [OURS, *BASELINES]
 _STEP_SECONDS, _STALE_SECONDS = 0.06, 0.3
 _TRIMMED_SECONDS = 0.5
 _TIMED_CLIPS = 6
@@ -45,7 +45,7 @@ def compare(
 
     if OURS in methods:
         yield row(OURS, "Ours", _our_standing(trainer, folds, samples), True)
-    rivals = [RIVALS[name] for name in methods if name != OURS]
+    rivals = [BASELINES[name] for name in methods if name != OURS]
     fit = [rival for rival in rivals if is_trimmed or not rival.needs_trimmed]
     trials = (delayed(Trial(rival, samples, labels, is_trimmed).run)(folds) for rival in fit)
     standings = Parallel(max(min(cores(), len(fit)), 1), return_as="generator")(trials)

@@ -5,9 +5,9 @@ import os
 
 import numpy as np
 import pytest
-from betimes.learning.baselines import RIVALS
 
 from betimes.datasets.labels import Clip, Event
+from betimes.evaluation.baselines import BASELINES
 from betimes.evaluation.baselines.baseline import Segment
 from betimes.evaluation.comparison_metrics import earliness
 from betimes.evaluation.scoring import Outcome
@@ -30,7 +30,7 @@ def rows_of(rival, action, seed, steps=20):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("rival", RIVALS.values(), ids=RIVALS)
+@pytest.mark.parametrize("rival", BASELINES.values(), ids=BASELINES)
 def test_each_method_learns_and_never_sees_the_future(rival):
     segments = [
         Segment(rows_of(rival, name, seed), at) for at, name in enumerate(ACTIONS) for seed in range(4)
@@ -92,7 +92,7 @@ def test_a_method_for_trimmed_clips_is_left_out_of_others(compare):
 
 def test_too_few_clips_give_poor_figures_and_no_crash(compare):
     result = compare("tiny.csv", "--json")
-    assert result.returncode == 0 and len(result.stdout.splitlines()) == len(RIVALS) + 1, result.stderr
+    assert result.returncode == 0 and len(result.stdout.splitlines()) == len(BASELINES) + 1, result.stderr
 
 
 def test_an_unknown_method_is_named(compare):

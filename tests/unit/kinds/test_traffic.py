@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 
 import pytest
-import traffic
 
 import betimes
+from benchmarks import traffic
 from betimes.core.errors import BetimesError
 from betimes.datasets.labels import Clip
 from betimes.datasets.observed import observe

@@ -9,8 +9,8 @@ from betimes.core import boxes
 from betimes.core.types import Frame
 from betimes.features.body.silhouette import SILHOUETTE, THESIS
 from betimes.perception.factory import Perception
+from betimes.perception.silhouette import covariance
 from betimes.perception.silhouette.foreground import is_mask
-from betimes.perception.silhouette.tracker import covariance
 from betimes.training.series import measure
 from betimes.video.reader import VideoFile
 from tests.support.acting import stick_masks

@@ -116,9 +116,9 @@ def test_the_cache_key_follows_every_module_that_perception_imports(tmp_path):
     graph = grimp.build_graph("betimes", cache_dir=None)
     imported = graph.find_upstream_modules("betimes.perception", as_package=True)
     covered = tuple(f"betimes.{name.removesuffix('.py').replace('/', '.')}" for name in version.SOURCES)
-    without_effect = ("betimes.site", "betimes.core.errors", "betimes.core.files", "betimes.core.cpu")
+    without_effect = ("betimes.config",)
     assert [name for name in imported if not name.startswith(covered + without_effect)] == []
 
     same, changed = (shutil.copytree(package, tmp_path / name) for name in ("same", "changed"))
-    (changed / "boxes.py").write_text((package / "boxes.py").read_text() + "MARGIN = 1\n")
+    (changed / "core/boxes.py").write_text((package / "core/boxes.py").read_text() + "MARGIN = 1\n")
     assert version.code_version(same) == version.code_version() != version.code_version(changed)

@@ -2,8 +2,8 @@
 
 from betimes.evaluation.baselines import dtw, frames, hmm, lds, mhi, mmed, stip, trajectories
 
-RIVALS = {
+BASELINES = {
     rival.name: rival
     for module in (frames, mhi, stip, trajectories, dtw, hmm, lds, mmed)
-    for rival in module.RIVALS
+    for rival in module.BASELINES
 }

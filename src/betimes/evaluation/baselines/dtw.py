@@ -35,4 +35,6 @@ def _fit(segments: Sequence[Segment]) -> Callable[[tuple[str, bool]], Predictor]
     return predictor
 
 
-RIVALS = [Baseline("dtw", "Exemplars", _fit, list(product(PROJECTIONS, (False, True))), needs_trimmed=True)]
+BASELINES = [
+    Baseline("dtw", "Exemplars", _fit, list(product(PROJECTIONS, (False, True))), needs_trimmed=True)
+]

@@ -36,7 +36,7 @@ def _trees(leaf: int, _: int) -> Any:
     return ExtraTreesClassifier(150, min_samples_leaf=leaf, class_weight="balanced", random_state=0)
 
 
-RIVALS = [
+BASELINES = [
     Baseline("knn", "Frame classifiers", partial(fit_frames, _neighbours), (5, 15, 45)),
     Baseline("svm", "Frame classifiers", partial(fit_frames, svm), (0.3, 3, 30)),
     Baseline("trees", "Frame classifiers", partial(fit_frames, _trees), (1, 4)),

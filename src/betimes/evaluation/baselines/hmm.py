@@ -72,7 +72,7 @@ def _fit_two(segments: Sequence[Segment]) -> Callable[[str], Predictor]:
     return predictor
 
 
-RIVALS = [
+BASELINES = [
     Baseline("hmm", "State models", _fit_one, list(product(PROJECTIONS, (3, 6))), needs_trimmed=True),
     Baseline("hmm-layered", "State models", _fit_two, PROJECTIONS, needs_trimmed=True),
 ]

@@ -51,4 +51,6 @@ def _fit(segments: Sequence[Segment]) -> Callable[[tuple[str, float]], Predictor
     return predictor
 
 
-RIVALS = [Baseline("lds", "State models", _fit, list(product(PROJECTIONS, (0.1, 1.0))), needs_trimmed=True)]
+BASELINES = [
+    Baseline("lds", "State models", _fit, list(product(PROJECTIONS, (0.1, 1.0))), needs_trimmed=True)
+]

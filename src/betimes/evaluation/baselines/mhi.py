@@ -49,7 +49,7 @@ def _classifier(cost: float | None, rows: int) -> Any:
     return svm(cost, rows) if cost else LinearDiscriminantAnalysis("lsqr", shrinkage=0.05)
 
 
-RIVALS = [
+BASELINES = [
     Baseline(
         name, "Space-time volume", partial(fit_frames, _classifier), (None, 3, 30), partial(_describe, way)
     )

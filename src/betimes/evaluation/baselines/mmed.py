@@ -59,4 +59,4 @@ def _fit(segments: Sequence[Segment]) -> Callable[[float], Predictor]:
     return predictor
 
 
-RIVALS = [Baseline("mmed", "Early detection", _fit, (10, 100, 1000))]
+BASELINES = [Baseline("mmed", "Early detection", _fit, (10, 100, 1000))]

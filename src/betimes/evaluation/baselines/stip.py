@@ -81,7 +81,7 @@ def _fit(
     return predictor
 
 
-RIVALS = [
+BASELINES = [
     Baseline("stip", "Local features", partial(_fit, _integral), (100, _WORDS), _describe, True),
     Baseline("stip-dynamic", "Local features", partial(_fit, _dynamic), (100, _WORDS), _describe, True),
     Baseline(

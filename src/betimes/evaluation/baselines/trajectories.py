@@ -69,6 +69,6 @@ def _descriptors(moves: list[Floats], looks: list[Floats]) -> Floats:
     return np.hstack([shape / (np.abs(shape).sum(axis=1, keepdims=True) + 1e-6), *rooted]).astype(np.float32)
 
 
-RIVALS = [
+BASELINES = [
     Baseline("trajectories", "Trajectories", partial(fit_bag_svm, _WORDS, _BOUNDS), (3, 30), _describe, True)
 ]

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import cv2
-import disturbances
 import numpy as np
 import pytest
-from alterations import ALTERATIONS, altered_copy
 
 import betimes
+from benchmarks import disturbances
 from betimes.datasets.labels import load_labels
 from betimes.perception.factory import Perception
 from betimes.perception.preprocess.borders import Borders
@@ -17,6 +16,7 @@ from betimes.synthetic.figure import Move
 from betimes.synthetic.routines import ALL_FOURS, BEND, ON_SIDE, PRONE, SIT, SIT_ON_FLOOR, SQUAT, STAND
 from betimes.video.reader import VideoFile
 from tests.support.acting import FALL, FALL_ONLY, GET_UP, act, alerts_of, confirmed, moved, plan_of, story
+from tests.support.alterations import ALTERATIONS, altered_copy
 
 SOON = "behaviours.fall.floor_seconds = 10\n"
 SLOWLY = [Move(STAND, 1), Move(SQUAT, 3), Move(ALL_FOURS, 3), Move(PRONE, 3)]
