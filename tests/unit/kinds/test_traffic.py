@@ -91,7 +91,7 @@ def test_the_manuals_rules_for_vehicles(tmp_path):
 
 
 def test_a_cue_of_vehicles_is_refused_for_a_person_and_vehicles_need_the_detector():
-    with pytest.raises(AssertionError, match='write roles = { person = "vehicle" }'):
+    with pytest.raises(BetimesError, match='write roles = { person = "vehicle" }'):
         plan_of('[[rules]]\nname = "r"\nwhen = "braking(person) is hard"')
     with pytest.raises(BetimesError, match="needs the object detector; leave out --no-detector"):
         Perception.find(use_object_detector=False, needs=build_plan(options=RunOptions(["collision"])).needs)

@@ -19,8 +19,9 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-# Full precision gives the same answers on every processor.
+# Half precision would move joints by pixels, and differently on each processor.
 _CPU_SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+_CPU_SETTINGS["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 128  # it concerns only weights that are stored in 8 bits
 _compiling = threading.Lock()
 
 
