@@ -39,6 +39,15 @@ def share_inside(inner: Floats, outer: Floats) -> float:
     return shared_area(inner, outer) / max(area(inner), 1e-9)
 
 
+def overlap(a: Floats, b: Floats) -> float:
+    """Return the share of the smaller box that lies in the other."""
+    return shared_area(a, b) / max(min(area(a), area(b)), 1e-9)
+
+
+def union(a: Floats, b: Floats) -> Floats:
+    return np.concatenate([np.minimum(a[:2], b[:2]), np.maximum(a[2:], b[2:])])
+
+
 def grown(xyxy: Floats, share: float) -> Floats:
     """The box with a margin of `share` of its longer side all round."""
     margin = share * longer_side(xyxy)

@@ -1,6 +1,6 @@
 """These values pass from one stage of the pipeline to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -17,9 +17,12 @@ Image = NDArray[Any]  # (height, width, 3) BGR bytes, or (height, width) for a m
 Stage = Literal["early", "confirmed", "ended"]
 PerceptionName = Literal["pose", "silhouette"]
 Sort = Literal["person", "vehicle", "object"]
-# What perception must follow: sorts of thing, each movement of a limb, and the flow of even a calm view.
-Need = Sort | Literal["limbs", "flow"]
+Posture = Literal["upright", "seated", "resting", "floor"]  # "seated" is also bent over, or crouching
+# What perception must follow: sorts of thing, each movement of a limb, the flow of even a calm view, and
+# what is on the floor.
+Need = Sort | Literal["limbs", "flow", "looks"]
 PEOPLE: frozenset[Need] = frozenset({"person"})
+FALLS: frozenset[Need] = PEOPLE | {"looks"}
 
 # Rows of `Track.joints`, in COCO order; each pair is left, right.
 HEAD = [0, 1, 2, 3, 4]
@@ -102,6 +105,68 @@ class Track:
         )
 
 
+class Verdict(NamedTuple):
+    """A verdict is what the appearance network makes of one place. Its degrees sum to 1."""
+
+    lying: float  # on the floor
+    low: float  # sitting, kneeling or on all fours there
+    bed: float  # or sofa
+    seated: float
+    bent: float
+    upright: float
+    nobody: float
+
+    @property
+    def floor(self) -> float:
+        return self.lying + self.low
+
+
+class Impact(NamedTuple):
+    """An impact describes the movement that ended at some place, in body lengths and seconds."""
+
+    sinking: float = 0.0  # its fastest speed down the picture
+    drop: float = 0.0  # the most that it sank in one movement
+    descent: float = 0.0  # all that it sank in the last few seconds
+    speed: float = 0.0  # its fastest speed any way, which is all that shows from straight above
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """A look is one answer of the appearance network, and the movement that led to the question."""
+
+    time: float  # of the frame; live, the answer comes a little later
+    since: float  # when what is there came to be there
+    xyxy: Floats
+    verdict: Verdict
+    impact: Impact = Impact()
+
+    def as_row(self) -> list[float]:
+        return [self.time, self.since, *self.xyxy.tolist(), *self.verdict, *self.impact]
+
+    @classmethod
+    def of_row(cls, row: Floats) -> Self:
+        return cls(
+            float(row[0]), float(row[1]), row[2:6], Verdict(*row[6:13].tolist()), Impact(*row[13:].tolist())
+        )
+
+
+class BodyState(NamedTuple):
+    """This is what is known of one person. It outlives a track's id, a change of view and a reload."""
+
+    stature: float  # their standing height, in pixels
+    posture: Posture
+    posture_since: float
+    last_box: Floats
+    settled_at: float  # when they came to where they are
+    still_since: float
+    upright_at: float  # when they were last steadily upright, as nobody looks from straight above
+    look: Look | None  # the latest, while it still holds
+    landing: Look | None  # the look that found them newly down, or might have
+    came_down: bool  # they were seen off the floor before they were on it
+    rolled_out: bool  # they came to the floor straight from a bed or sofa
+    is_held: bool  # no track follows them, and only a look says that they are there
+
+
 @dataclass(frozen=True)
 class Observation:
     """An observation is all that later stages know of a frame."""
@@ -120,6 +185,10 @@ class Observation:
     has_picture: bool = True  # False while a camera is away
     has_update: bool = True  # False if nobody was measured anew, so that there is nothing to judge
     is_solitary: bool = False  # one well seen person at most accounts for all that moves
+    looks: tuple[Look, ...] = ()  # those that were answered at this frame
+    bodies: Mapping[int, BodyState] = field(
+        default_factory=dict
+    )  # by track id, once features have added them
 
     @property
     def everything(self) -> tuple[Track, ...]:

@@ -98,4 +98,5 @@ def observations_of(
 ) -> list[Observation]:
     """Observe some frames as a scan would, without judging them."""
     pipeline = CameraPipeline("", CameraPlan(camera or Camera()), perception)
-    return [pipeline.observe(frame)[0] for frame in frames]
+    observations = [pipeline.observe(frame)[0] for frame in frames]
+    return [*observations, last] if (last := pipeline.observe_end()) else observations

@@ -51,10 +51,17 @@ class EventEngine:
         self._readings: list[Reading] = []
         self.incidents = {name: Incidents(source, self._specs[name], new_id) for name in alerting}
 
+    def take_over(self, earlier: "EventEngine") -> None:
+        """Carry on with the cues and incidents of an engine that had another model or other settings."""
+        self._cues |= {name: stream for name, stream in earlier._cues.items() if name in self._cues}
+        if self._scene and earlier._scene:
+            self._scene.take_over(earlier._scene)
+        for kind in self.incidents.keys() & earlier.incidents.keys():
+            self.incidents[kind] = earlier.incidents[kind]
+            self.incidents[kind].take_up(self._specs[kind])
+
     def update(self, observation: Observation) -> FrameResult:
         if not observation.has_update:
-            if self._scene:
-                self._scene.note_flow(observation)
             return FrameResult(observation, self._readings)
         result, evidence = FrameResult(observation), self._fused_evidence(observation)
         self._readings = result.readings
@@ -72,7 +79,11 @@ class EventEngine:
             evidence = self._fused_evidence(last)
             for kind, incidents in self.incidents.items():
                 incidents.watch(last.time, evidence[kind])
-        return [alert for incidents in self.incidents.values() for alert in incidents.finish(last.time)]
+        return [
+            alert
+            for incidents in self.incidents.values()
+            for alert in incidents.finish(last, self._is_on(incidents.spec.name, last.time))
+        ]
 
     def open_incidents(self) -> tuple[OpenIncident, ...]:
         return tuple(each for incidents in self.incidents.values() for each in incidents.snapshot())
@@ -110,7 +121,10 @@ class EventEngine:
                 continue
             for gate in spec.gates:
                 for subject in [subject for subject in evidence[kind] if gate.blocks(scene, subject)]:
-                    evidence[kind][subject] = NO_EVIDENCE._replace(blocked_by=gate.name)
+                    early = evidence[kind][subject].early if gate.spares_early else NO_EVIDENCE.early
+                    evidence[kind][subject] = evidence[kind][subject]._replace(
+                        early=early, confirmed=NO_EVIDENCE.confirmed, blocked_by=gate.name
+                    )
             for rule in self._rules[kind]:
                 evidence[kind] = combined(evidence[kind], rule.update(scene, evidence, measurements))
         return evidence

@@ -126,15 +126,30 @@ class Incidents:
                 alerts.extend(self._begin(subject, watch, observation))
         return alerts
 
-    def finish(self, time: float) -> list[Alert]:
-        """The input has ended: decide what is undecided on what was seen, and close everything."""
-        alerts = []
+    def finish(self, last: Observation, may_begin: bool) -> list[Alert]:
+        """Decide what is undecided on what was seen, and end everything, since the input has ended."""
+        time, alerts = last.time, list[Alert]()
+        for subject, watch in (
+            self._watches.items() if self.spec.lifecycle.has_aftermath and may_begin else ()
+        ):
+            is_clear = (
+                watch.seen_at == time and watch.confirmed.is_above and watch.evidence.confirmed.stands_alone()
+            )
+            is_covered = any(each.covers(subject, watch.evidence) for each in self._open.values())
+            if is_clear and watch.is_armed and not is_covered:
+                alerts += self._begin(subject, watch, last)
         for incident in list(self._open.values()):
             if not incident.is_confirmed:
-                alerts.append(self._decide_at_end(incident, time))
+                alerts.append(self._decide_at_end(incident, last))
             if incident.is_confirmed and not incident.is_closed:
                 alerts.append(self._end(incident, time, "input ended", "still open when the input ended"))
         return alerts
+
+    def take_up(self, spec: KindSpec) -> None:
+        """Carry on under another spec of the same kind."""
+        self.spec = spec
+        for watch in (*self._watches.values(), *(incident.watch for incident in self._open.values())):
+            watch.early.trigger, watch.confirmed.trigger = spec.early, spec.confirmed
 
     def snapshot(self) -> list[OpenIncident]:
         """Return those that are open."""
@@ -164,12 +179,16 @@ class Incidents:
         elif incident:
             del self._open[incident_id]
 
-    def _decide_at_end(self, incident: _Incident, time: float) -> Alert:
+    def _decide_at_end(self, incident: _Incident, last: Observation) -> Alert:
+        time = last.time
         if incident.watch.confirmed.is_above:
             return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
-        too_soon = incident.lifecycle.has_aftermath and time - incident.begun_at < _TOO_SOON_SECONDS
-        is_seen = incident.watch.seen_at == time and incident.watch.confirmed.membership > 0
-        if too_soon and is_seen and incident.clearest_start.membership >= _SURE_START:
+        is_too_soon = time - incident.begun_at < _TOO_SOON_SECONDS and not incident.watch.evidence.blocked_by
+        if (
+            is_too_soon
+            and incident.clearest_start.membership >= _SURE_START
+            and incident.lifecycle.has_happened(last)
+        ):
             return self._confirm(incident, time, incident.clearest_start, at_end=True)
         return self._withdraw(incident, time, at_end=True)
 
@@ -284,5 +303,8 @@ def _patience(confirmed: _Hold) -> float:
 
 def _spot_of(subject: Subject, observation: Observation) -> Spot | None:
     for body in (Body.of(track) for track in observation.everything if track.id == subject):
-        return Spot(observation.size, (body.left, body.top, body.right, body.bottom), body.apparent_stature)
+        stature = (
+            observation.bodies[subject].stature if subject in observation.bodies else body.apparent_stature
+        )
+        return Spot(observation.size, (body.left, body.top, body.right, body.bottom), stature)
     return None

@@ -23,6 +23,10 @@ class Lifecycle(ABC):
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
         """Return a reason and a why, for as long as the incident looks over."""
 
+    def has_happened(self, observation: Observation) -> bool:
+        """Say whether the input's last frame shows the aftermath, when there was no time to confirm it."""
+        return False
+
     def covers(self, subject: Subject) -> bool:
         """Say whether what a subject does is part of this incident, rather than a new one."""
         return subject == self.subject

@@ -27,6 +27,7 @@ class Gate(NamedTuple):
 
     name: str  # it completes "blocked because ..."
     blocks: Callable[[SceneState, Subject], bool]
+    spares_early: bool = False  # it only keeps an incident from being confirmed
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,6 @@ class KindSpec:
             needs |= PEOPLE
         if any(CUE_SETS[name].needs_limbs for name in self.cue_sets):
             needs.add("limbs")
+        if any(CUE_SETS[name].needs_looks for name in self.cue_sets):
+            needs.add("looks")
         return frozenset(needs)

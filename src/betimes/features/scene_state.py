@@ -1,12 +1,11 @@
 """`SceneState` holds everything that rules may ask of one source at the present frame."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import combinations
 
 from betimes.config.settings import Camera
-from betimes.core.types import Need, Observation
-from betimes.features.body.floor import Floor
+from betimes.core.types import BodyState, Need, Observation
 from betimes.features.body.movement import Mover, gap
 from betimes.features.interaction.ownership import Ownership
 from betimes.features.scene import traffic
@@ -39,9 +38,10 @@ class SceneState:
         self.movers: dict[int, Mover] = {}  # with those just lost, where they were last
         self.in_view: dict[int, Mover] = {}
         self.people: dict[int, Mover] = {}  # in view
+        self.bodies: Mapping[int, BodyState] = {}
         self.resting: set[int] = set()  # the people in a rest zone
         self.places, self.stays, self.crowd = ZoneIndex(camera, (1, 1)), Stays(), CrowdFlow()
-        self.floor, self.ownership = Floor(), Ownership()
+        self.ownership = Ownership()
         self.oddness = motion_baseline and Oddness(motion_baseline)
         self._census, self._counted_at = (
             Census() if "vehicle" in sorts and not motion_baseline else None,
@@ -49,6 +49,11 @@ class SceneState:
         )
         self.has_pixels = False
         self._pairs: dict[frozenset[int], tuple[float, float]] = {}  # when last near; seconds together
+
+    def take_over(self, earlier: "SceneState") -> None:
+        """Carry on with what was known before the settings changed."""
+        self.time, self.movers, self.stays = earlier.time, earlier.movers, earlier.stays
+        self.crowd, self.ownership, self._pairs = earlier.crowd, earlier.ownership, earlier._pairs
 
     def update(self, observation: Observation) -> None:
         elapsed, self.time = observation.time - self.time, observation.time
@@ -61,8 +66,8 @@ class SceneState:
             self.stays.update(self.time, self.people)
         self.crowd.update(observation)
         if self._camera.zones:
-            self.resting = {id for id, mover in self.people.items() if self.places.is_resting(mover)}
-        self.floor.update(observation, self.resting)
+            self.resting = {id for id, mover in self.people.items() if self.places.is_resting(mover.xyxy)}
+        self.bodies = observation.bodies
         if "object" in self._sorts:
             objects = {id: mover for id, mover in self.movers.items() if mover.sort == "object"}
             self.ownership.update(self.time, self.people, objects)
@@ -73,11 +78,6 @@ class SceneState:
             )
         if self._pairs or len(self.in_view) > 1:
             self._update_pairs(min(elapsed, 0.5))
-
-    def note_flow(self, observation: Observation) -> None:
-        """Take the flow of an observation that has nothing else new."""
-        if observation.flow is not None:
-            self.floor.landings.update(observation)
 
     def vehicle(self, id: int) -> Vehicle:
         assert isinstance(mover := self.movers[id], Vehicle)

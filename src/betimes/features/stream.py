@@ -81,6 +81,7 @@ class CueSet:
     reads_joints: bool = False  # any of which may be hidden
     needs_company: bool = False  # nobody is measured alone
     needs_limbs: bool = False  # a lone person's skeleton is wanted several times a second, even when calm
+    needs_looks: bool = False  # only someone who has been looked at is measured
     needs_fixed_view: bool = False  # it compares places in the picture over seconds
 
     @cached_property
@@ -139,7 +140,10 @@ class CueStream:
         was_joined = latest is not None and time - latest.joined_at < FORGET_SECONDS
         if self._set.needs_company and not was_joined and not (others and _are_a_pair(track, others[0])):
             return None
-        if latest and time - latest.time < REFRESH_SECONDS and not any(t.measured for t in (track, *others)):
+        if self._set.needs_looks and not observation.bodies[track.id].landing:
+            return None
+        is_new = observation.looks or any(each.measured for each in (track, *others))
+        if latest and time - latest.time < REFRESH_SECONDS and not is_new:
             return latest
         measurement = self._measure(observation, [track, *others], latest)
         if others:
@@ -162,8 +166,8 @@ def _are_a_pair(a: Track, b: Track) -> bool:
     """Two bodies of a like size, each upright: not one body and a piece of it, or someone far behind."""
     sides = sorted(map(boxes.longer_side, (a.xyxy, b.xyxy)))
     has_torsos = all(np.isfinite(track.joints[SHOULDERS + HIPS, 0]).sum() >= 3 for track in (a, b))
-    upright = all(boxes.extent(track.xyxy)[1] > 0.9 * boxes.extent(track.xyxy)[0] for track in (a, b))
-    return has_torsos and upright and sides[0] > 0.6 * sides[1]
+    are_tall = all(boxes.extent(track.xyxy)[1] > 0.9 * boxes.extent(track.xyxy)[0] for track in (a, b))
+    return has_torsos and are_tall and sides[0] > 0.6 * sides[1]
 
 
 def nearest_other(track: Track, observation: Observation) -> list[Track]:

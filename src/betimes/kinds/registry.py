@@ -10,7 +10,7 @@ from betimes.config.loading import unknown
 from betimes.config.settings import Behaviour, Camera, Site
 from betimes.core.types import PEOPLE
 from betimes.engine.lifecycles import AtSpot, Lifecycle, UntilGone, WhileSeen
-from betimes.engine.model import Model
+from betimes.engine.model import Action, Model
 from betimes.engine.rules.matching import CompiledRule
 from betimes.engine.scorer import Scorer
 from betimes.engine.spec import Gate, KindSpec, Trigger
@@ -41,10 +41,13 @@ class KindRegistry:
         self.usual = model.usual if model else None
         models = []
         if self.perception == "pose":
-            models = [site_model or shipped.shipped_model(), shipped.shipped_model(shipped.ASSAULT)]
+            models = [shipped.fall_model(site_model), shipped.shipped_model(shipped.ASSAULT)]
         self._tables = [table for each in models if each.labels[0] not in self.own for table in each.tables]
         self._tables += model.tables if model else []
-        self.actions = {action.label: action for table in self._tables for action in table.actions}
+        # Where several tables have an action, the first one's triggers serve for all.
+        self.actions: dict[str, Action] = {}
+        for action in (action for table in self._tables for action in table.actions):
+            self.actions.setdefault(action.label, action)
         rules = [rule for rule in shipped.shipped_rules() if models or rule.name not in self.actions]
         self.rules = {rule.name: rule for rule in [*rules, *self.site.rules]}
         self.kinds = list(dict.fromkeys([*shipped.DEFAULT_KINDS, *self.actions, *self.rules]))

@@ -34,6 +34,15 @@ def shipped_model(kind: str = FALL) -> Model:
     return Model.parse(_text(f"{kind}/model.json"), f"the shipped {kind} model")
 
 
+def fall_model(site_model: Model | None) -> Model:
+    """Return a site's own fall model, with any shipped table that it lacks."""
+    if not site_model:
+        return shipped_model()
+    own = {table.cues for table in site_model.tables}
+    added = [table for table in shipped_model().tables if table.cues not in own]
+    return site_model.model_copy(update={"tables": [*site_model.tables, *added]})
+
+
 @cache
 def shipped_rules() -> list[Rule]:
     """Return every shipped rule."""

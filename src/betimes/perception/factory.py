@@ -15,12 +15,13 @@ import pooch
 from betimes.config.settings import Zone
 from betimes.core.cpu import cores
 from betimes.core.errors import BetimesError
-from betimes.core.types import PEOPLE, Frame, Need, Observation, PerceptionName
-from betimes.perception.models import weights
+from betimes.core.types import FALLS, Floats, Frame, Need, Observation, PerceptionName
+from betimes.perception.models import hub, weights
 from betimes.perception.version import code_version
 from betimes.video.finding import numbered_pictures
 
 if TYPE_CHECKING:
+    from betimes.perception.looking.scheduler import Ask
     from betimes.perception.models.blazepose import PoseEstimator
     from betimes.perception.models.yolox import ObjectDetector, PoseDetector
 
@@ -37,6 +38,12 @@ class Tracker(Protocol):
     def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
         """When hurried, it puts off whatever can wait."""
 
+    def look_at(self, xyxy: Floats) -> None:
+        """Find out soon whether someone lies at some place."""
+
+    def finish(self) -> Observation | None:
+        """Return one more observation, if the input has ended with a look still to be taken."""
+
 
 @dataclass(frozen=True)
 class Perception:
@@ -45,26 +52,43 @@ class Perception:
     name: PerceptionName
     networks: tuple[Path, ...] = ()  # for pose: the landmark network, then the detector
     detects_objects: bool = False
-    needs: frozenset[Need] = PEOPLE  # with none, only movement is measured
+    needs: frozenset[Need] = FALLS  # with none, only movement is measured
     threads: int = 1  # that may run a network at one time
+    appearance: Path | None = None  # SigLIP, if looks are needed and it is to be had
+    is_live: bool = False  # then SigLIP is fetched and run in the background instead
 
     @classmethod
     def find(
-        cls, name: PerceptionName = "pose", use_object_detector: bool = True, needs: frozenset[Need] = PEOPLE
+        cls,
+        name: PerceptionName = "pose",
+        use_object_detector: bool = True,
+        needs: frozenset[Need] = FALLS,
+        is_live: bool = False,
     ) -> Self:
+        """Locate or fetch the weights, and say what is lost without any that are out of reach."""
         if name == "silhouette":
             return cls(name)
+        found = replace(cls._with_detector(use_object_detector, needs), is_live=is_live)
+        if "looks" in needs and not is_live:
+            try:
+                return replace(found, appearance=hub.picture_half())
+            except weights.WeightsUnavailable as error:
+                log.warning(hub.WITHOUT_IT, error)
+        return found
+
+    @classmethod
+    def _with_detector(cls, use_object_detector: bool, needs: frozenset[Need]) -> Self:
         landmarks, refusal = weights.locate(weights.POSE_LANDMARKS), "leave out --no-detector"
         if use_object_detector:
             try:
-                return cls(name, (landmarks, weights.locate(weights.OBJECT_DETECTOR)), True, needs)
+                return cls("pose", (landmarks, weights.locate(weights.OBJECT_DETECTOR)), True, needs)
             except weights.WeightsUnavailable as error:
                 refusal = str(error)
         if "vehicle" in needs:
             raise BetimesError(f"following vehicles needs the object detector; {refusal}")
         if use_object_detector and needs:
             log.warning("Finding people by motion and pose alone, which misses more; %s.", refusal)
-        return cls(name, (landmarks, weights.locate(weights.POSE_DETECTOR)), False, needs)
+        return cls("pose", (landmarks, weights.locate(weights.POSE_DETECTOR)), False, needs)
 
     def following(self, needs: frozenset[Need]) -> Self:
         return replace(self, needs=needs)
@@ -81,7 +105,25 @@ class Perception:
             return SilhouetteTracker()
         from betimes.perception.pose_perception import PosePerception
 
-        return PosePerception(self.needs, *self._estimators())
+        return PosePerception(self.needs, *self._estimators(), self._ask())
+
+    @property
+    def loss(self) -> str | None:
+        """Say what is lost for now, and why, if a live camera has no looks."""
+        if not (self.is_live and "looks" in self.needs):
+            return None
+        from betimes.perception.models.siglip import live_appearance
+
+        return (problem := live_appearance().problem) and f"{hub.LOSS}; {problem}"
+
+    def _ask(self) -> "Ask | None":
+        from betimes.perception.models.siglip import Appearance, live_appearance
+
+        if "looks" not in self.needs:
+            return None
+        if self.is_live:
+            return live_appearance().ask
+        return Appearance(self.appearance, self.threads).ask if self.appearance else None
 
     def _estimators(self) -> tuple["ObjectDetector | PoseDetector", "PoseEstimator"]:
         from betimes.perception.models.blazepose import PoseEstimator
@@ -105,7 +147,7 @@ class Perception:
         """Changes whenever the observations of this video might."""
         files = [file for _, file in numbered_pictures(video)] if video.is_dir() else [video]
         parts = [*map(pooch.file_hash, files), *self._network_hashes, *(zone.points for zone in blanked)]
-        parts += [rate, sorted(self.needs)]
+        parts += [rate, sorted(self.needs), bool(self.appearance)]
         return hashlib.sha256(f"{code_version()} {self.name} {parts}".encode()).hexdigest()[:32]
 
     @cached_property

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
-from betimes.core.types import REFRESH_SECONDS, Frame, Need, Observation
+from betimes.core.types import REFRESH_SECONDS, Floats, Frame, Image, Need, Observation
+from betimes.perception.looking.scheduler import Ask, LookScheduler
 from betimes.perception.models.blazepose import PoseEstimator
 from betimes.perception.models.yolox import ObjectDetector, PoseDetector
 from betimes.perception.motion.sensor import Motion, MotionSensor
@@ -18,9 +19,9 @@ from betimes.perception.tracking.people import PeopleTracker
 from betimes.perception.tracking.scheduler import InferenceScheduler
 from betimes.perception.tracking.vehicles import VehicleTracker
 
-# Seconds between glances, and between proper looks at a view that does not change.
-_THUMBNAIL_EVERY, _STILL_LOOK_EVERY, _EMPTY_LOOK_EVERY = 0.06, 0.5, 3.0
-_EMPTY_NEWS_EVERY, _DESERTED_SECONDS = 0.75, 5.0
+# Seconds between thumbnails, and between analyses of a view that does not change.
+_THUMBNAIL_EVERY, _STILL_EVERY, _EMPTY_EVERY = 0.06, 0.5, 3.0
+_EMPTY_UPDATE_EVERY, _DESERTED_SECONDS = 0.75, 5.0
 _BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
 
 
@@ -28,8 +29,14 @@ class PosePerception:
     """This is the tracker that uses the networks. It sleeps while its view does not change."""
 
     def __init__(
-        self, needs: Collection[Need], detector: ObjectDetector | PoseDetector, pose: PoseEstimator
+        self,
+        needs: Collection[Need],
+        detector: ObjectDetector | PoseDetector,
+        pose: PoseEstimator,
+        ask: Ask | None = None,
     ) -> None:
+        self._looks = LookScheduler(ask) if ask else None
+        self._picture: tuple[Image, list[Floats]] | None = None  # the last one analysed, and its foreground
         self._needs, self._detector, self._pose = needs, detector, pose
         self._ids, self._change_detector = count(1), ChangeDetector()
         self._borders, self._was_black = Borders((0, 0), (0, 0, 0, 0)), True
@@ -41,7 +48,7 @@ class PosePerception:
         self._start_view((0, 0))
 
     def _start_view(self, size: tuple[int, int]) -> None:
-        self._size, self._looked_at, self._passed_over = size, -math.inf, None
+        self._size, self._analysed_at, self._passed_over = size, -math.inf, None
         needs, ids = self._needs, self._ids
         self._sensor = MotionSensor(for_bodies="person" in needs and "flow" not in needs)
         self._exposure, self._denoiser = Exposure(), Denoiser()
@@ -61,15 +68,15 @@ class PosePerception:
 
     def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
         time, last = frame.time, self._last
-        self._frame_step += (min(time - self._frame_at, _STILL_LOOK_EVERY) - self._frame_step) / 10
+        self._frame_step += (min(time - self._frame_at, _STILL_EVERY) - self._frame_step) / 10
         self._frame_at = time
         if time - self._thumbnail_at >= _THUMBNAIL_EVERY or frame.size != last.size:
             self._thumbnail_at = time
             is_still = self._change_detector.holds(frame, self._exposure.gain) and frame.size == last.size
-            # One more look after the last change, which finds everything at rest.
-            if not (is_still and self._is_asleep and time - self._looked_at < self._longest_sleep()):
+            # One more analysis after the last change, which finds everything at rest.
+            if not (is_still and self._is_asleep and time - self._analysed_at < self._longest_sleep()):
                 self._scheduler.is_hurried, self._scheduler.frame_step = is_hurried, self._frame_step
-                return self._look(frame, is_still)
+                return self._analyse(frame, is_still)
             self._passed_over = frame
         return Observation(
             time,
@@ -84,31 +91,31 @@ class PosePerception:
     def _longest_sleep(self) -> float:
         if self._vehicles:  # each is held by points followed from frame to frame
             return 0.0
+        if self._looks and self._looks.is_expecting:
+            return REFRESH_SECONDS
         return (
-            _STILL_LOOK_EVERY
-            if self._static_objects or (self._people and self._people.has_any)
-            else _EMPTY_LOOK_EVERY
+            _STILL_EVERY if self._static_objects or (self._people and self._people.has_any) else _EMPTY_EVERY
         )
 
     def _has_update(self, time: float, is_eventful: bool = False) -> bool:
         if self._last.tracks or self._last.objects:
             self._occupied_at = time
-        wait = REFRESH_SECONDS if time - self._occupied_at < _DESERTED_SECONDS else _EMPTY_NEWS_EVERY
+        wait = REFRESH_SECONDS if time - self._occupied_at < _DESERTED_SECONDS else _EMPTY_UPDATE_EVERY
         if has_update := is_eventful or time - self._told_at >= wait:
             self._told_at = time
         return has_update
 
-    def _look(self, frame: Frame, is_still: bool) -> Observation:
-        is_brief = self._scheduler.allows_brief_look(frame.time) and frame.size == self._last.size
+    def _analyse(self, frame: Frame, is_still: bool) -> Observation:
+        is_brief = self._scheduler.allows_flow_alone(frame.time) and frame.size == self._last.size
         is_brief &= not (self._vehicles or self._static_objects or is_still)
         if not is_brief:
             self._find_borders(frame)
-        if self._passed_over and not is_still:  # movement is measured from the last glance
+        if self._passed_over and not is_still:  # movement is measured from the last thumbnail
             self._sensor.remember(self._prepared(self._passed_over, True))
         self._change_detector.keep()
-        self._looked_at, self._is_asleep, self._passed_over = frame.time, is_still, None
+        self._analysed_at, self._is_asleep, self._passed_over = frame.time, is_still, None
         time, people = frame.time, self._people
-        motion = self._follow(self._prepared(frame, is_brief), is_brief)
+        motion = self._follow(prepared := self._prepared(frame, is_brief), is_brief)
         objects = tuple(
             t for each in (self._vehicles, self._static_objects) if each for t in each.tracks(time)
         )
@@ -137,7 +144,34 @@ class PosePerception:
             )
         )
         self._last = seen.showing([replace(t, measured=False) if t.measured else t for t in seen.everything])
+        if self._looks:
+            blobs = None if motion.is_brief else [blob + seen.edges[:2] * 2 for blob in motion.blobs]
+            self._picture = (
+                prepared.image,
+                self._picture[1] if self._picture and blobs is None else blobs or [],
+            )
+            if looks := self._looks.update(prepared.image, seen, blobs):
+                return replace(seen, looks=looks, has_update=True)
         return seen
+
+    def look_at(self, xyxy: Floats) -> None:
+        if self._looks:
+            self._looks.look_at(xyxy)
+
+    def finish(self) -> Observation | None:
+        if not (self._looks and self._picture):
+            return None
+        (image, blobs), last = self._picture, self._last
+        seen = Observation(
+            self._frame_at + 1e-3,
+            last.size,
+            last.tracks,
+            view=last.view,
+            objects=last.objects,
+            is_solitary=last.is_solitary,
+        )
+        looks = self._looks.update(image, seen, blobs, is_last=True)
+        return replace(seen, looks=looks) if looks else None
 
     def _find_borders(self, frame: Frame) -> None:
         image = frame.image

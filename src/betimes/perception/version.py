@@ -10,7 +10,12 @@ import cv2
 
 _PACKAGE = Path(__file__).parents[1]
 # Everything that perception imports, but for the settings, whose values enter the key by themselves.
-SOURCES = ("perception", "video", "core")
+SOURCES = (
+    "perception",
+    "video",
+    "core",
+    *(f"features/body/{name}.py" for name in ("parts", "posture", "state", "tracker")),
+)
 
 
 @cache

@@ -3,14 +3,20 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from heapq import nlargest
 from pathlib import Path
 from typing import TypeVar
+
+import cv2
+import numpy as np
 
 from betimes.core import boxes, limits
 from betimes.core.types import Alert, Frame, FrameResult, Observation, OpenIncident
 from betimes.engine.event_engine import Clock, CueSource, EventEngine
 from betimes.engine.fusion import INTERRUPTED, CameraGroup
+from betimes.features.body.tracker import BodyTracker
+from betimes.features.scene.zones import ZoneIndex
 from betimes.features.scene_state import SceneState
 from betimes.features.stream import Subject
 from betimes.perception.factory import Perception
@@ -45,6 +51,7 @@ class CameraPipeline:
         self.past_limit: str | None = None  # why the latest frame was only partly analysed
         self._last: Observation | None = None
         self._open: tuple[OpenIncident, ...] = ()
+        self._bodies, self._size = BodyTracker(), (0, 0)
         self._use(plan)
 
     @property
@@ -64,7 +71,7 @@ class CameraPipeline:
         assert self._tracker, "this pipeline was given no perception"
         if oversize := limits.oversize(*frame.size):
             frame = Frame(frame.time, frame.image[::4, ::4].copy())
-        frame = self.masks.blank(frame)
+        frame = self.masks.blank(self._at_first_size(frame))
         seen = self._tracker.update(frame, is_hurried)
         if overcrowded := limits.overcrowded(len(seen.tracks)):
             nearest = nlargest(limits.PEOPLE, seen.tracks, lambda track: boxes.area(track.xyxy))
@@ -72,22 +79,35 @@ class CameraPipeline:
         self.past_limit = oversize or overcrowded
         return seen, frame
 
+    def observe_end(self) -> Observation | None:
+        """Return one more observation, if the input has ended with a look still to be taken."""
+        return self._tracker.finish() if self._tracker else None
+
     def judge(self, observation: Observation, frame: Frame | None = None) -> FrameResult:
         """Return the memberships and alerts of an observation."""
-        self._last = self.masks.sift(observation)
+        resized = self._resize(observation) if self._last and self._last.size != observation.size else []
+        self._last = self._bodies.update(self.masks.sift(observation))
         endings = self.view.overruled() if self.view else []
         for ending in endings:
             self._engine.close(ending.id)
         result = self._engine.update(self._last)
         result.alerts[:0] = (replace(each, source=self._source, time=observation.time) for each in endings)
-        result.frame = frame
-        return self._completed(result)
+        result.frame, result = frame, self._completed(result)
+        for earlier in resized:
+            result.alerts[:0] = earlier.alerts
+            if result.fused is not None:
+                result.fused[:0] = earlier.told
+        return result
 
     def finish(self) -> FrameResult | None:
         """Decide and end every incident, since the input has ended."""
         if not self._last:
             return None
-        alerts = self._engine.finish(self._last)
+        alerts = []
+        if last := self.observe_end():
+            self._last = self._bodies.update(self.masks.sift(last))
+            alerts = self._engine.update(self._last).alerts
+        alerts += self._engine.finish(self._last)
         return self._completed(FrameResult(self._last, alerts=alerts, is_closing=True))
 
     def close(self, incident_id: str) -> None:
@@ -109,21 +129,45 @@ class CameraPipeline:
                 self._engine.incidents[alert.kind].resume(alert, spot, nobody)
                 if self.view:
                     self.view.resume(alert)
+                if spot and self._tracker and self.plan.kinds[alert.kind].lifecycle.has_aftermath:
+                    self._tracker.look_at(np.array(spot.within(size).xyxy))
             else:
                 endings.append(interrupted(alert, time))
         return self._completed(FrameResult(nobody, alerts=endings))
 
-    def replan(self, plan: CameraPlan, time: float, size: tuple[int, int]) -> FrameResult:
-        """Take up another plan, and carry on with the open incidents."""
-        if self._perception and plan.needs != self.plan.needs:
-            self._tracker = self._perception.following(plan.needs).new_tracker()
+    def replan(self, plan: CameraPlan) -> FrameResult:
+        """Take up another plan, and carry on with all that is known of the people and incidents."""
+        earlier, last = self._engine, self._last or Observation(0.0, (0, 0), ())
+        if self._perception and not plan.needs <= self._perception.needs:
+            self._perception = self._perception.following(plan.needs)
+            self._tracker, self._bodies = self._perception.new_tracker(), BodyTracker()
+            self._use(plan)
+            return self.restore(self._open, last.time, last.size)
         self._use(plan)
-        return self.restore(self._open, time, size)
+        self._engine.take_over(earlier)
+        dropped = [each for each in self._open if each.alert.kind not in plan.kinds]
+        return self.restore(dropped, last.time, last.size)
+
+    def _resize(self, observation: Observation) -> list[FrameResult]:
+        """Start again in a picture of another shape, with the confirmed incidents."""
+        self._use(self.plan)
+        return [self.restore(self._open, observation.time, observation.size)]
+
+    def _at_first_size(self, frame: Frame) -> Frame:
+        """A camera that changes its resolution still shows the same view, so all that is known holds."""
+        (width, height), (first_width, first_height) = frame.size, self._size
+        if not first_height or abs(width * first_height / (height * first_width) - 1) > 0.05:
+            self._size = frame.size
+        if frame.size == self._size:
+            return frame
+        return Frame(frame.time, cv2.resize(frame.image, self._size, interpolation=cv2.INTER_AREA))
 
     def _use(self, plan: CameraPlan) -> None:
         self.plan, self.masks = plan, Masks(plan.camera)
+        zones = lru_cache(1)(lambda size: ZoneIndex(plan.camera, size))
+        self._bodies.in_rest_zone = lambda xyxy, size: zones(size).is_resting(xyxy)
         rules, scene = [rule for spec in plan.specs for rule in spec.rules], None
-        if rules or plan.camera.zones:
+        if rules or plan.camera.zones or any(spec.gates for spec in plan.specs):
             times_stays = any(rule.needs.stays for rule in rules)
             scene = SceneState(plan.camera, plan.needs, plan.motion_baseline, times_stays)
         self._engine = EventEngine(

@@ -9,6 +9,7 @@ import numpy as np
 
 from betimes.core.types import Floats, Observation
 from betimes.engine.scorer import Scorer
+from betimes.features.body.tracker import with_bodies
 from betimes.features.stream import CueSet, CueStream, Measurement, Subject
 
 
@@ -33,7 +34,11 @@ class RecordedCues:
 
     def __init__(self, observations: Sequence[Observation], cue_set: CueSet) -> None:
         stream = CueStream(cue_set)
-        judged = (seen for seen in observations if seen.has_update or seen is observations[-1])
+        judged = (
+            seen
+            for seen in with_bodies(observations)
+            if seen.has_update or seen.time == observations[-1].time
+        )
         self._frames = {observation.time: stream.update(observation) for observation in judged}
 
     def update(self, observation: Observation) -> dict[Subject, Measurement]:

@@ -53,6 +53,8 @@ class Method:
         needs = set(PEOPLE) if labels != {UNUSUAL} else set()
         if labels - {FALL, ASSAULT, UNUSUAL}:
             needs.add("limbs")
+        if labels & {FALL, ASSAULT}:  # they run together, and so share their observations
+            needs.add("looks")
         if needs and UNUSUAL in labels:
             needs.add("flow")
         return frozenset(needs)

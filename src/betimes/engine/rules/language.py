@@ -14,7 +14,7 @@ from betimes.core.types import Sort
 from betimes.engine.rules import logic, timing
 from betimes.engine.rules.truth import FALSE, Condition, Moment, Number, Phrase, Truth
 from betimes.engine.rules.vocabulary import BODY_CUES, WORDS
-from betimes.features.body.descent import DESCENT
+from betimes.features.body.landing import LANDING
 from betimes.features.body.parts import ramp
 from betimes.features.scene_state import SceneState
 from betimes.features.stream import SCENE
@@ -200,7 +200,8 @@ class Compiler:
             measure = WORDS[name].measure
             self.needs.motion_baseline |= WORDS[name].needs_motion_baseline
             self.needs.stays |= WORDS[name].needs_stays
-            self.needs.cue_sets.update([DESCENT.name] * WORDS[name].needs_skeletons)
+            if WORDS[name].needs_bodies:
+                self.needs.cue_sets.add(LANDING.name)
             match roles:  # spelled out, since a crowd asks thousands of times a second
                 case [one]:
                     return lambda moment: measure(moment.scene, moment.cast[one], *places)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from betimes.core.types import Sort
-from betimes.features.body import movement
+from betimes.core.types import BodyState, Sort
+from betimes.features.body import floor, movement
 from betimes.features.body.descent import DESCENT
 from betimes.features.body.movement import Mover
 from betimes.features.body.skeleton import SKELETON
@@ -22,7 +22,7 @@ class Word(NamedTuple):
     place: str = ""  # what kind of place it takes: "line", "zone" or "zone or line"
     true_as: str = ""  # for one that is a degree already: its words
     said: str = ""  # for a number: words in place of its value, which may name {value} and {scene}
-    needs_skeletons: bool = False
+    needs_bodies: bool = False
     of: Sort | None = "person"  # what its roles must be, or what it counts; None for anything
     needs_motion_baseline: bool = False
     needs_stays: bool = False
@@ -39,6 +39,15 @@ def _to(full: float, end: float) -> FuzzyNumber:
 
 def _of_vehicle(name: str, **terms: FuzzyNumber) -> Word:
     return Word(1, lambda scene, a: getattr(scene.vehicle(a), name), terms, of="vehicle")
+
+
+def _of_body(measure: Callable[[BodyState, float], float], **terms: FuzzyNumber) -> Word:
+    return Word(
+        1,
+        lambda scene, a: measure(scene.bodies[a], scene.time) if a in scene.bodies else math.nan,
+        terms,
+        needs_bodies=True,
+    )
 
 
 def _of_two(measure: Callable[[Mover, Mover], float], **terms: FuzzyNumber) -> Word:
@@ -66,28 +75,18 @@ WORDS: dict[str, Word] = {
         1, lambda scene, a: scene.movers[a].turmoil, {"calm": _to(0.3, 0.8), "violent": _from(0.3, 0.8)}
     ),
     "dwell": Word(1, lambda scene, a: scene.stays.seconds(a), needs_stays=True),
-    "time_on_floor": Word(
-        1, lambda scene, a: scene.floor.seconds(a), said="found on the floor", needs_skeletons=True
+    "time_on_floor": _of_body(floor.time_on_floor)._replace(said="found on the floor"),
+    "time_lying_still": _of_body(floor.time_lying_still)._replace(
+        said="went down, and is seen lying still on the floor"
     ),
-    "since_rolling_out": Word(
-        1,
-        lambda scene, a: scene.floor.since_rolling_out(a),
-        said="rolled off a bed or sofa onto the floor",
-        needs_skeletons=True,
+    "since_rolling_out": _of_body(floor.since_rolling_out)._replace(
+        said="rolled off a bed or sofa onto the floor"
     ),
-    "landing_speed": Word(
-        1,
-        lambda scene, a: scene.floor.landing_speed(a),
-        {"hard": _from(0.6, 1.0)},
-        said="landed hard, and lies stretched out",
-        needs_skeletons=True,
+    "landing_speed": _of_body(floor.landing_speed, hard=_from(0.6, 1.0))._replace(
+        said="landed hard, and is seen lying on the floor"
     ),
-    "was_upright": Word(
-        1,
-        lambda scene, a: scene.floor.was_upright(a),
-        true_as="{} was lately upright",
-        false_as="{} was not lately upright",
-        needs_skeletons=True,
+    "was_upright": _of_body(floor.was_upright)._replace(
+        true_as="{} was lately upright", false_as="{} was not lately upright"
     ),
     "gap": _of_two(movement.gap, touching=_to(0.45, 0.8), near=_to(1.0, 1.6), far=_from(1.0, 1.6)),
     "heading": _of_two(movement.approach, toward=_from(0.1, 0.4), away=_to(-0.4, -0.1)),

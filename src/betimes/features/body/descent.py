@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from betimes.core.types import Observation, Track
-from betimes.features.body.parts import Body, Stature, Uprightness, ramp, tilt
+from betimes.features.body.parts import Body, ramp, tilt
 from betimes.features.signal_history import SignalHistory
 from betimes.features.stream import SILENT, Cue, CueSet
 
 _MEMORY = 4.0
+UPRIGHT_SECONDS = 10.0  # for which someone counts as lately upright
 _QUICK, _STEADY = 0.2, 0.5  # seconds over which a rate is taken
 _SLIVER, _AT_EDGE = 0.25, 0.08  # standing heights; a skeleton stops a little short of the edge
 _BEARING_OUT = 0.02, 0.2  # standing heights a second
@@ -118,7 +119,6 @@ _NEEDS_BEARING_OUT = np.isin(DescentSignals._fields, ["sunk", "slid", "bottom"],
 
 class _DescentMeter:
     def __init__(self) -> None:
-        self._stature, self._uprightness = Stature(), Uprightness()
         self._places = SignalHistory(len(DescentSignals._fields), _MEMORY)
         self._motions = SignalHistory(len(_REMEMBERED), _MEMORY)
         self._time: float | None = None
@@ -128,7 +128,8 @@ class _DescentMeter:
         time, body = observation.time, Body.of(tracks[0])
         elapsed = 0.0 if self._time is None else min(time - self._time, 0.5)
         self._time = time
-        stature = self._stature.update(body, elapsed)
+        state = observation.bodies[tracks[0].id]
+        stature = state.stature
         if not math.isnan(body.flow_y):
             self._sunk += (body.flow_down if body.flow_y > 0 else body.flow_y) * elapsed
             self._slid += body.flow_x * elapsed
@@ -165,7 +166,7 @@ class _DescentMeter:
             "abruptness": cues["peak_top_depth"] / max(dropped.top, 0.3),
             "in_view": _in_view(body, stature, observation.edges, cues["travel"]),
         }
-        if not self._uprightness.update(body, elapsed, observation.edges):
+        if time - state.upright_at > UPRIGHT_SECONDS:
             cues |= dict.fromkeys(cues.keys() - _OF_THE_MOMENT, math.nan)  # there was no height to lose
         return cues if cues["in_view"] > 0 else dict.fromkeys(cues, math.nan)
 

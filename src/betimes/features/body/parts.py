@@ -129,27 +129,3 @@ class Stature:
         if moving or seen > self.pixels:
             self.pixels += (seen - self.pixels) * -math.expm1(-elapsed / seconds)
         return self.pixels
-
-
-class Uprightness:
-    """Whether someone has lately been steadily upright, as nobody looks from straight above."""
-
-    _STEADY_SECONDS, _STEADY_SHARE, _MEMORY_SECONDS = 2.0, 0.65, 10.0
-
-    def __init__(self) -> None:
-        self._upright = self._seen = 0.0  # fading sums of seconds
-        self._seconds_since = math.inf
-
-    def update(self, body: Body, elapsed: float, edges: tuple[int, int, int, int]) -> bool:
-        if math.isnan(torso := tilt(body.hips, body.shoulders)):
-            room = body.room_at_sides(edges)
-            is_clear = room > 0.2 * body.height and edges[1] < body.top  # an edge cuts any shape narrow
-            is_upright, weight = body.height > 1.7 * body.width, 0.5 * is_clear
-        else:
-            is_upright, weight = torso < 45 and body.height > body.width, 1.0
-        kept = math.exp(-elapsed * weight / self._STEADY_SECONDS)
-        self._upright = self._upright * kept + elapsed * weight * is_upright
-        self._seen = self._seen * kept + elapsed * weight
-        is_steady = self._upright > max(self._STEADY_SHARE * self._seen, 0.1)
-        self._seconds_since = 0.0 if is_steady and weight else self._seconds_since + elapsed
-        return self._seconds_since < self._MEMORY_SECONDS

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from betimes.config.settings import DIRECTIONS, Camera, Line
 from betimes.core.geometry import Polygon, Segment, in_pixels
+from betimes.core.types import Floats
 from betimes.features.body.movement import Mover
 from betimes.features.body.parts import ramp
 
@@ -50,10 +51,11 @@ class ZoneIndex:
         depth = max((polygon.depth(mover.feet) for polygon in self._polygons(place)), default=-math.inf)
         return ramp(depth / mover.size, -_MARGIN, _MARGIN)
 
-    def is_resting(self, mover: Mover) -> bool:
+    def is_resting(self, xyxy: Floats) -> bool:
         """Someone on the floor before a bed hides it too, but is not on it down to their lowest point."""
-        low = (mover.centre + 3 * mover.feet) / 4
-        return any(mover.centre in polygon and low in polygon for polygon in self._polygons("rest"))
+        left, top, right, bottom = xyxy.tolist()
+        middle, low = (complex((left + right) / 2, top + share * (bottom - top)) for share in (0.5, 0.875))
+        return any(middle in polygon and low in polygon for polygon in self._polygons("rest"))
 
     def way_at(self, mover: Mover) -> complex | None:
         """The direction of the lane that it is in, as a unit step."""

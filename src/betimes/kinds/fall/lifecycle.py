@@ -1,22 +1,30 @@
-"""A fall lasts until the person who fell is up, under whatever track id."""
+"""A fall lasts until the person who fell is up."""
 
-import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from betimes.core import boxes
-from betimes.core.types import Observation, Spot, Track
+from betimes.core.types import BodyState, Observation, Spot, Track
 from betimes.engine.lifecycles import Lifecycle
-from betimes.features.body.landing import is_stretched
-from betimes.features.body.parts import Body, tilt
+from betimes.features.body import floor, posture
+from betimes.features.body.parts import Body
 from betimes.features.scene_state import SceneState
 from betimes.features.stream import Subject
 
-_UP_SECONDS = 1.0
-# In standing heights.
-_UP_HEIGHT, _HIPS_RISE, _TOP_RISE, _WALKED_OFF = 0.68, 0.18, 0.45, 1.2
-_WALKING, _WALKED_SECONDS = 0.25, 0.5
-_UP_TILT = 40  # degrees
+
+@dataclass(frozen=True)
+class RecoveryConfig:
+    """These numbers say when a fall is over."""
+
+    up_seconds: float = 1.0  # standing, which a skeleton's flicker does not last
+    anyone_up_seconds: float = 3.0  # of someone standing, when nobody is left where they fell
+    clear: float = 0.2  # on the floor: a look under this finds nobody down
+    walking: float = 0.25  # body lengths a second, which is faster than a crawl
+    walked_seconds: float = 0.5  # at that pace, for someone who is seen from above
+
+
+_CONFIG = RecoveryConfig()
 
 
 class FallLifecycle(Lifecycle):
@@ -28,101 +36,93 @@ class FallLifecycle(Lifecycle):
         assert spot, "only a person can fall"
         super().__init__(subject, observation, spot)
         self._size, self._stature = spot.size, spot.stature
-        self._spot = self._last_box = np.array(spot.xyxy)  # where they lay lowest, and were last seen
-        self._lowest_hips = math.nan
-        own = [Body.of(track) for track in observation.tracks if track.id == subject]
-        # Already lying still: their way down was not seen, so the camera may be straight above.
-        was_found = any(is_stretched(body) and body.speed < _WALKING * spot.stature for body in own)
-        self._found_at = self._spot if was_found else None
-        self._walked, self._walked_at = 0.0, observation.time
-        self._up_since: float | None = None
+        self._lay = self._last_box = np.array(spot.xyxy)  # where they lay lowest, and were last seen
+        self._time, self._up_for, self._walked = observation.time, 0.0, 0.0
+        state = observation.bodies.get(subject)
+        self._is_from_above = not state or not floor.was_upright(state, observation.time)
+        self._is_clear = subject < 0  # nobody is known to lie there, as after a restart
         self._pieces: set[int] = set()  # a body on the floor may be seen as several
-        # People who cannot be them, and where each was last.
-        self._others = {other.id: other.xyxy for other in observation.tracks if other.id != subject}
+        self._others = {other.id for other in observation.tracks if other.id != subject}
 
     @staticmethod
     def was_seen_to_start(scene: SceneState | None, subject: Subject) -> bool:
-        return not scene or scene.floor.was_upright(subject)
+        state = scene.bodies.get(subject) if scene else None
+        return not scene or not state or bool(floor.was_upright(state, scene.time))
+
+    def has_happened(self, observation: Observation) -> bool:
+        state = observation.bodies.get(self.subject)
+        return state is not None and state.posture == "floor"
 
     def covers(self, subject: Subject) -> bool:
         return subject == self.subject or subject in self._pieces
 
     def follow(self, observation: Observation, is_active: bool) -> tuple[str, str] | None:
+        elapsed, self._time = min(observation.time - self._time, 0.5), observation.time
+        for look in observation.looks:
+            if boxes.overlap(look.xyxy, self._last_box) > 0.5:
+                self._is_clear = look.verdict.floor < _CONFIG.clear
         track = self._find(observation)
         self._note_others(observation, track)
-        if track and self._is_walking_off(track, observation.time):
+        if not track:
+            is_anyone_up = any(state.posture == "upright" for state in observation.bodies.values())
+            self._up_for = self._up_for + elapsed if self._is_clear and is_anyone_up else 0.0
+            is_over = self._up_for >= _CONFIG.anyone_up_seconds
+            return ("recovered", "someone is up, and nobody is on the floor there") if is_over else None
+        self.subject, self._last_box = track.id, track.xyxy
+        self.spot = Spot(self._size, tuple(track.xyxy.tolist()), self._stature)
+        if self._is_walking_off(track, elapsed):
             return "recovered", "up, and moving about"
-        if track and self._is_up(track):
-            self._up_since = observation.time if self._up_since is None else self._up_since
+        if self._is_up(track, observation.bodies[track.id]):
+            self._up_for += elapsed
         else:
-            self._up_since = None
-        if track:
-            self.subject, self._last_box = track.id, track.xyxy
-            self.spot = Spot(self._size, tuple(track.xyxy.tolist()), self._stature)
-            if self._up_since is None and track.xyxy[1] >= self._spot[1]:
-                self._spot = track.xyxy
-                self._lowest_hips = np.fmax(self._lowest_hips, Body.of(track).hips.y)
-        is_over = self._up_since is not None and observation.time - self._up_since >= _UP_SECONDS
-        return ("recovered", "upright again") if is_over else None
+            self._up_for = 0.0
+            if track.xyxy[1] >= self._lay[1] and not self._walked:
+                self._lay = track.xyxy
+        return ("recovered", "upright again") if self._up_for >= _CONFIG.up_seconds else None
 
     def _find(self, observation: Observation) -> Track | None:
         holder = next((track for track in observation.tracks if track.id == self.subject), None)
-        if holder and not self._is_up(holder):
+        if holder and not self._is_up(holder, observation.bodies[holder.id]):
             return holder
-        lying = [track for track in observation.tracks if track is not holder and not self._is_up(track)]
-        if holder:
-            # Their id may have passed to a helper, while they still lie where they fell.
-            return next((track for track in lying if boxes.iou(track.xyxy, self._spot) > 0.6), holder)
-        in_view = {track.id for track in observation.tracks}
-        missing = [xyxy for other, xyxy in self._others.items() if other not in in_view]
-        for track in lying:
-            overlap = boxes.iou(track.xyxy, self._last_box)
-            is_there = boxes.share_inside(track.xyxy, boxes.grown(self._last_box, 0.3)) > 0.4
-            is_helper = track.id in self._others or any(
-                boxes.iou(track.xyxy, xyxy) > overlap for xyxy in missing
-            )
-            if is_there and not is_helper:
-                return track
-        return None
+        # Their id may have passed to a helper, while they still lie where they fell.
+        least, place = (0.6, self._lay) if holder else (0.15, self._last_box)
+        lying = (
+            track
+            for track in observation.tracks
+            if track is not holder and boxes.iou(track.xyxy, place) > least
+            if (state := observation.bodies[track.id]).posture == "floor"
+            or (state.posture != "upright" and track.id not in self._others)
+        )
+        return next(lying, holder)
 
     def _note_others(self, observation: Observation, holder: Track | None) -> None:
-        # Only those near enough to be mistaken for them are remembered once out of view.
-        reach = boxes.grown(self._last_box, 0.3)
-        self._others = {other: xyxy for other, xyxy in self._others.items() if boxes.shared_area(xyxy, reach)}
+        reach, in_view = boxes.grown(self._last_box, 0.3), {track.id for track in observation.tracks}
+        self._others &= in_view
+        self._pieces &= in_view
         for track in observation.tracks:
             if track is holder:
                 continue
-            is_low = boxes.extent(track.xyxy)[1] < _UP_HEIGHT * self._stature
-            is_double = boxes.iou(track.xyxy, self._last_box) > 0.6
-            if track.id not in self._others and (
-                is_double or (is_low and boxes.shared_area(track.xyxy, reach))
-            ):
+            is_low = not posture.is_standing(Body.of(track), self._stature)
+            is_piece = boxes.iou(track.xyxy, self._last_box) > 0.6 or (
+                is_low and boxes.shared_area(track.xyxy, reach)
+            )
+            if is_piece and track.id not in self._others:
                 self._pieces.add(track.id)
             else:
                 self._pieces.discard(track.id)
-                self._others[track.id] = track.xyxy
+                self._others.add(track.id)
 
-    def _is_walking_off(self, track: Track, now: float) -> bool:
+    def _is_walking_off(self, track: Track, elapsed: float) -> bool:
         """From above, nobody looks upright. But they are folded up again, and go faster than a crawl."""
-        if self._found_at is None:
+        if not self._is_from_above:
             return False
         body = Body.of(track)
-        is_walking = not is_stretched(body) and body.speed > _WALKING * self._stature
-        self._walked = max(self._walked + min(now - self._walked_at, 0.2) * (1 if is_walking else -0.3), 0.0)
-        self._walked_at = now
-        return self._walked > _WALKED_SECONDS and boxes.iou(track.xyxy, self._found_at) < 0.25
+        is_walking = not posture.is_stretched(body) and body.speed > _CONFIG.walking * self._stature
+        self._walked = max(self._walked + (elapsed if is_walking else -0.3 * elapsed), 0.0)
+        return self._walked > _CONFIG.walked_seconds and boxes.iou(track.xyxy, self._lay) < 0.25
 
-    def _is_up(self, track: Track) -> bool:
-        body, stature = Body.of(track), self._stature
-        torso = tilt(body.hips, body.shoulders)
-        if not (body.height > 1.4 * body.width if math.isnan(torso) else torso < _UP_TILT):
-            return False
-        away = np.linalg.norm(boxes.centre(track.xyxy) - boxes.centre(self._spot))
-        has_risen = (
-            self._lowest_hips - body.hips.y > _HIPS_RISE * stature
-            or self._spot[1] - body.top > _TOP_RISE * stature
-        )
-        is_tall = body.height > _UP_HEIGHT * stature
-        return bool(
-            (has_risen and is_tall) or (away > _WALKED_OFF * stature and body.height > 1.4 * body.width)
-        )
+    def _is_up(self, track: Track, state: BodyState) -> bool:
+        body = Body.of(track)
+        if state.look and state.look.verdict.floor < _CONFIG.clear * (1 - state.look.verdict.nobody):
+            return posture.has_risen(body, self._stature, self._lay)  # helped onto a chair or a bed
+        return posture.has_got_up(body, self._stature, self._lay)

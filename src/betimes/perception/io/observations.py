@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from betimes.core.errors import BetimesError
-from betimes.core.types import Floats, Ints, Observation, Track
+from betimes.core.types import Floats, Ints, Look, Observation, Track
 
 FORMAT = 1
 _TRACK_FIELDS = ("id", "xyxy", "joints", "flow", "measured", "is_sure", "sort")
@@ -32,6 +32,8 @@ def save_observations(observations: Sequence[Observation], file: Path) -> None:
         arrays[name] = np.concatenate(
             [np.empty((0, width), np.float32), *(t for t in tables if t is not None)]
         )
+    arrays["look_count"] = [len(observation.looks) for observation in observations]
+    arrays["looks"] = [look.as_row() for observation in observations for look in observation.looks]
     file.parent.mkdir(parents=True, exist_ok=True)
     # Renamed into place, so that an interrupted run leaves no half of a file.
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
@@ -72,9 +74,11 @@ def load_observations(file: Path) -> list[Observation]:
             dict(zip(_FLAGS, row, strict=True))
             for row in zip(*(saved[n].tolist() for n in _FLAGS.values()), strict=True)
         ]
+        looks = map(Look.of_row, saved.get("looks", ()))
+        counts = saved.get("look_count", [0] * len(mixed))
         return [
-            replace(seen.showing(seen.tracks), view=tuple(edges), **own)
-            for seen, edges, own in zip(mixed, saved["edges"].tolist(), flags, strict=True)
+            replace(seen.showing(seen.tracks), view=tuple(edges), looks=tuple(islice(looks, count)), **own)
+            for seen, edges, count, own in zip(mixed, saved["edges"].tolist(), counts, flags, strict=True)
         ]
 
 

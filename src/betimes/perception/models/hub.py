@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 REPOSITORY, REVISION = "google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 _SHA256 = "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8"
+LOSS = "more falls are missed, and someone in bed may be taken to be on the floor"
+WITHOUT_IT = f"Falls are judged by movement alone, so {LOSS}; %s."
 _PREPARED = "siglip-picture-1"  # the number rises when the graph changes
 
 
@@ -38,9 +40,17 @@ def hub_file(name: str) -> Path:
     )
 
 
+def _prepared() -> Path:
+    return cache_folder() / "weights" / _PREPARED / "model.xml"
+
+
+def is_prepared() -> bool:
+    return _prepared().is_file()
+
+
 def picture_half() -> Path:
     """Return the picture half in OpenVINO's own format. The first call converts it."""
-    prepared = cache_folder() / "weights" / _PREPARED / "model.xml"
+    prepared = _prepared()
     if not prepared.is_file():
         source = hub_file("model.safetensors")
         try:

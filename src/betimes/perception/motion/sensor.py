@@ -34,7 +34,6 @@ class MotionConfig:
 
 _CONFIG = MotionConfig()
 _UPSET_CELLS = (5, 4)
-_COMMOTION_SPEED, _COMMOTION_SHARE = 0.15, 0.04  # picture lengths a second, over this share of it
 # On these, the folds of dark clothes count as much as the pattern of a bright room behind them.
 _LOG_LEVELS = np.rint(255 * np.log1p(np.arange(256) / 15) / np.log1p(255 / 15)).astype(np.uint8)
 _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
@@ -49,7 +48,7 @@ class Motion:
     flow: Floats  # (height, width, 2): pixels a second, placed where they arrived
     scale: Floats  # (2,): map pixels per picture pixel
     seconds: float = 0.0  # since the frame that it was compared with
-    is_brief: bool = False  # its foreground is that of an earlier look
+    is_brief: bool = False  # its foreground is that of an earlier frame
     is_new_view: bool = False  # the background was learned afresh from this frame
     steadied: "Motion | None" = None  # of an upset view: what moved, other than the camera
 
@@ -57,6 +56,7 @@ class Motion:
     def changed_share(self) -> float:
         return _share(self.changing)
 
+    @cached_property
     def blobs(self) -> list[Floats]:
         """Boxes of the foreground's pieces, largest first."""
         least, scale = _CONFIG.min_blob_share * self.foreground.size, np.concatenate([self.scale, self.scale])
@@ -68,16 +68,6 @@ class Motion:
             for pixels, x, y, width, height in sorted(pieces, reverse=True)
             if pixels >= least
         ]
-
-    def commotion(self) -> Floats | None:
-        """The box of a large, fast movement, if there is one."""
-        if self.changed_share < _COMMOTION_SHARE:
-            return None
-        rows, columns = np.nonzero(self.changing)
-        fast = np.hypot(*self.flow[rows, columns].T) > _COMMOTION_SPEED * max(self.changing.shape)
-        if fast.sum() < _COMMOTION_SHARE * self.changing.size:
-            return None
-        return np.quantile([columns[fast], rows[fast]], [0.02, 0.98], axis=1).ravel() / np.tile(self.scale, 2)
 
     def outline_within(self, xyxy: Floats, apart_from: Iterable[Floats]) -> Floats | None:
         """The box of the bulk of the foreground inside one box and outside some others."""

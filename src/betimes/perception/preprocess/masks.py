@@ -79,7 +79,13 @@ class Masks:
             detections = detections[
                 [mask[boxes.window(each[:4], observation.size)].mean() < _MOSTLY for each in detections]
             ]
-        return replace(observation.showing(real), flow=flow, detections=detections)
+        looks = tuple(
+            look
+            for look in observation.looks
+            if mask[boxes.window(look.xyxy, observation.size)].mean() < _MOSTLY / 2
+            or any(boxes.iou(look.xyxy, track.xyxy) > 0.3 for track in real)
+        )
+        return replace(observation.showing(real), flow=flow, detections=detections, looks=looks)
 
     def _mask(self, private: bool, size: tuple[int, int]) -> Image:
         if (private, size) not in self._drawn:

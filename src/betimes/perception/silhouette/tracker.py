@@ -80,6 +80,12 @@ class SilhouetteTracker:
             tracks.append(Track(figure.id, box, unseen, unseen[:3, :2], True, parts, outline))
         return Observation(time, size, tuple(tracks), None if flow is None else flow / np.float16(scale))
 
+    def look_at(self, xyxy: Floats) -> None:
+        """Silhouettes come with no network to ask."""
+
+    def finish(self) -> None:
+        """Nothing is ever left to be done."""
+
     def _identify(self, found: list[Floats], time: float) -> list[_Figure]:
         overlaps = [
             [boxes.iou(boxes.grown(f.xyxy, 0.1), boxes.grown(xyxy, 0.1)) for f in self._figures]

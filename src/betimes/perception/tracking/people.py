@@ -14,9 +14,7 @@ from betimes.perception.models.yolox import Detection, ObjectDetector, PoseDetec
 from betimes.perception.motion.sensor import Motion
 from betimes.perception.objects import furniture
 from betimes.perception.tracking.crowd import Crowd, Walker
-from betimes.perception.tracking.fallen_search import FallenSearch
 from betimes.perception.tracking.person import ACTIVE_SHARE, SURE_DETECTION, Person
-from betimes.perception.tracking.rotated_detector import RotatedDetector
 from betimes.perception.tracking.scheduler import InferenceScheduler
 
 _SETTLE_SECONDS, _FRESH_SECONDS = 0.4, 0.3
@@ -40,9 +38,6 @@ class PeopleTracker:
         self._scheduler = scheduler
         self._detector, self._pose, self._ids, self._size = detector, pose, ids, size
         self._furniture = furniture.Furniture()
-        self._fallen = (
-            FallenSearch(RotatedDetector(detector, pose)) if isinstance(detector, ObjectDetector) else None
-        )
         self._people: list[Person] = []
         self._crowd = Crowd(ids, size)
         self._detections: Floats | None = None
@@ -56,7 +51,11 @@ class PeopleTracker:
         everyone: list[Person | Walker] = [*self._people, *self._crowd.walkers]
         tracks = tuple(person.as_track(time) for person in everyone if person.is_shown)
         # Without the object detector, nothing could vouch for anyone.
-        return tracks if self._fallen else tuple(replace(track, is_sure=True) for track in tracks)
+        return (
+            tracks
+            if isinstance(self._detector, ObjectDetector)
+            else tuple(replace(track, is_sure=True) for track in tracks)
+        )
 
     def detected(self, time: float) -> tuple[Floats | None, Floats | None]:
         """The sightings and the furniture, if the detector ran on this frame."""
@@ -86,8 +85,7 @@ class PeopleTracker:
             for person in shown:
                 self._follow(person, frame, motion)
             return
-        blobs = motion.blobs()
-        moving_blobs = [blob for blob in blobs if motion.changing_share(blob) > ACTIVE_SHARE]
+        moving_blobs = [blob for blob in motion.blobs if motion.changing_share(blob) > ACTIVE_SHARE]
         self._scheduler.note(frame.time, motion, shown, moving_blobs, bool(self._crowd.walkers))
         for person in self._people:
             self._follow(person, frame, motion)
@@ -111,8 +109,6 @@ class PeopleTracker:
                 self._search(person, frame, motion, person.xyxy, None)
         if self._scheduler.wants_blobs_tried():
             self._try_blobs(frame, motion, moving_blobs)
-        if self._fallen and not self._crowd.walkers:
-            self._people += self._fallen.update(frame, motion, self._people, blobs)
         self._separate()
 
         for person in self._people:

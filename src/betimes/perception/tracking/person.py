@@ -41,7 +41,7 @@ class Person:
         self.flow: Floats = np.full((3, 2), np.nan)
         self.measured_at = self.posed_at = self.searched_at = self.detected_at = -np.inf
         self.born_at = self.moved_at = self.supported_at = self._recognised_at = self._time = time
-        self.on_foreground_at = self._stirred_at = self.verified_at = self.checked_at = -np.inf
+        self.on_foreground_at = self._stirred_at = self.verified_at = -np.inf
         self._sank_at = self._dropped_at = -np.inf
         self._recognised = xyxy  # the last box that a network gave
         self.searches = 0
@@ -127,14 +127,6 @@ class Person:
         self._surely_detected |= detection.score >= SURE_DETECTION
         if detection.score >= _FAIR_DETECTION:
             self.verified_at = self._time
-
-    def mark_verified(self) -> None:
-        """The detector, shown them the right way up, agrees that this is a person."""
-        self.verified_at = self.detected_at = self.supported_at = self._recognised_at = self._time
-        self._surely_detected = True
-
-    def drop(self) -> None:
-        self.skeleton, self.supported_at, self.detected_at = None, -np.inf, -np.inf
 
     def weigh_evidence(self, motion: Motion) -> None:
         self.is_proven |= self.id is not None and (

@@ -10,7 +10,7 @@ from betimes.perception.tracking.person import Person
 
 # Seconds between runs. In between, optical flow carries a skeleton, and shows any sudden movement.
 _POSE_CLOSE_EVERY, _POSE_WATCHFUL_EVERY, _POSE_STIRRING_EVERY = 0.13, 0.35, 0.45
-_POSE_CALM_EVERY, _POSE_STILL_EVERY, _FULL_LOOK_EVERY = 0.75, 2.0, 0.19
+_POSE_CALM_EVERY, _POSE_STILL_EVERY, _FOREGROUND_EVERY = 0.75, 2.0, 0.19
 _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_DOUBTED_EVERY, _DETECT_CALM_EVERY = 0.12, 0.3, 0.9, 4.0
 _SEARCH_MOVING_EVERY, _SEARCH_STILL_EVERY, _TRY_BLOBS_EVERY = 0.1, 1.0, 0.19
 _FULL_DETECTION_EVERY = 2.0
@@ -34,7 +34,7 @@ class InferenceScheduler:
         self.is_hurried = False
         self.frame_step = 0.0  # seconds, as a rule
         self.is_solitary = False  # as in `Observation`
-        self.is_stirring = False  # someone's flow is worth telling at every look
+        self.is_stirring = False  # someone's flow is worth telling at every analysis
         self.detected_at = self._tried_blobs_at = self._surveyed_at = self._fully_detected_at = -math.inf
         self._time, self._sudden_at, self._company_at, self._changed_at = 0.0, -math.inf, -math.inf, 0.0
         self._shown: list[Person] = []
@@ -77,10 +77,10 @@ class InferenceScheduler:
         if any(person.is_sudden for person in shown):
             self._sudden_at = time
 
-    def allows_brief_look(self, time: float) -> bool:
-        """One that measures the flow alone, which is enough to see someone start to fall."""
+    def allows_flow_alone(self, time: float) -> bool:
+        """Say whether flow will do for this frame. It is enough to see someone start to fall."""
         is_settled = self.is_solitary and self._shown and all(person.skeleton for person in self._shown)
-        return bool(is_settled) and time - self._surveyed_at < _FULL_LOOK_EVERY
+        return bool(is_settled) and time - self._surveyed_at < _FOREGROUND_EVERY
 
     def wants_pose(self, person: Person) -> bool:
         waited = self._time - person.posed_at

@@ -38,7 +38,6 @@ class LiveAnalysis:
         self._perception, self._tell, self._group = perception, tell, group
         # A group's alerts are told in the order in which they were made.
         self._order = group.lock if group else nullcontext()
-        self._size: tuple[int, int] | None = None
         self._spots_told_at = 0.0
         self.pipeline = self._new_pipeline()
 
@@ -49,9 +48,8 @@ class LiveAnalysis:
             if self.inherited is not None:
                 self._report_unseen(pipeline.restore(self.inherited, now, size))
                 self.inherited = None
-            if pipeline.plan is not self.plan or size != (self._size or size):
-                self._report_unseen(pipeline.replan(self.plan, now, size))
-        self._size = size
+            if pipeline.plan is not self.plan:
+                self._report_unseen(pipeline.replan(self.plan))
         seen, frame = pipeline.observe(arrival.frame, is_hurried)
         if pipeline.view:  # a live group's clock is that of the frames' arrival
             pipeline.view.offset = arrival.at - now + self.plan.camera.offset

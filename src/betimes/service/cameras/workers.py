@@ -56,7 +56,9 @@ def local_workers(
 ) -> list[LiveCamera]:
     """They share one compiled copy of each network."""
     needs = needs_of(assignment.plan for assignment in assignments)
-    perception = Perception.find(assignments[0].plan.perception, needs=needs).shared_by(len(assignments))
+    perception = Perception.find(assignments[0].plan.perception, needs=needs, is_live=True).shared_by(
+        len(assignments)
+    )
     perception.warm_up()
     groups, cpu = (
         {name: CameraGroup(name) for assignment in assignments if (name := assignment.plan.camera.place)},

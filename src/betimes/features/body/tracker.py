@@ -1,0 +1,156 @@
+"""`BodyTracker` gives each person one id and one state, whatever becomes of their track."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from betimes.core import boxes
+from betimes.core.types import Floats, Look, Observation, Track
+from betimes.features.body import posture
+from betimes.features.body.parts import Body
+from betimes.features.body.state import CONFIG, BodyHistory
+
+RestZones = Callable[[Floats, tuple[int, int]], bool]  # says whether a box, in a picture, is in one
+
+_HELD_IDS = 1_000_000  # and upwards, for people whom no track has followed
+
+
+@dataclass(frozen=True)
+class LinkConfig:
+    """These numbers say when a new track is someone already known."""
+
+    lost_seconds: float = 3.0  # for which someone who was off the floor is remembered
+    down_seconds: float = 30.0  # and someone who seemed to be down; a look holds them for good
+    young_seconds: float = 2.0  # a track newer than this may be someone's double
+    overlap: float = 0.5  # of the smaller box, between the new track and where they were
+    most_held: int = 20  # which bounds the cost if looks keep erring
+
+
+_LINKS = LinkConfig()
+
+
+class BodyTracker:
+    """The tracker adds `bodies` to each observation of one view.
+
+    A track that begins where someone went down or lay gets their id. Someone whom a look has found on the
+    floor stays in `tracks`, as a still box, for as long as no later look says otherwise.
+    """
+
+    def __init__(self, in_rest_zone: RestZones = lambda *_: False) -> None:
+        self.in_rest_zone = in_rest_zone
+        self._people: dict[int, BodyHistory] = {}  # by the id that perception last gave them
+        self._furniture: Floats = np.empty((0, 4))
+        self._next_held, self._size = _HELD_IDS, (0, 0)
+        self._last = Observation(0.0, (0, 0), ())
+
+    def update(self, observation: Observation) -> Observation:
+        if observation.furniture is not None:
+            self._furniture = observation.furniture
+        if observation.size != self._size:
+            self._people, self._size = {}, observation.size
+        if not (observation.tracks or observation.looks or self._people):
+            return observation
+        if observation.has_update or observation.looks:
+            self._last = self._updated(observation)
+        return replace(observation, tracks=self._last.tracks, bodies=self._last.bodies)
+
+    def lately_lost(self, time: float) -> list[BodyHistory]:
+        """Return the people who have just dropped out of sight."""
+        return [p for p in self._people.values() if p.seen_at < time and p.id not in self._last.bodies]
+
+    def _updated(self, observation: Observation) -> Observation:
+        time = observation.time
+        self._follow(observation.tracks, time)
+        for look in observation.looks:
+            self._place(look, time)
+        self._people = {key: person for key, person in self._people.items() if _is_kept(person, time)}
+        tracks, bodies = [], {}
+        for person in self._people.values():
+            if person.seen_at < time:
+                if not (person.is_seen_down and observation.has_picture):
+                    continue
+                person.track = _held(person.id, person.look.xyxy if person.look else person.track.xyxy)
+            elif person.track.id != person.id:
+                person.track = replace(person.track, id=person.id)
+            xyxy = person.track.xyxy
+            tracks.append(person.track)
+            bodies[person.id] = person.update(
+                observation, self._is_on_furniture(xyxy), self.in_rest_zone(xyxy, observation.size)
+            )
+        order = {self._people[track.id].id: at for at, track in enumerate(observation.tracks)}
+        tracks.sort(key=lambda track: order.get(track.id, len(order)))
+        return replace(observation, tracks=tuple(tracks), bodies=bodies)
+
+    def _follow(self, tracks: Iterable[Track], time: float) -> None:
+        for track in tracks:
+            if not (person := self._people.get(track.id)):
+                taken = any(each.id == track.id for each in self._people.values())
+                person = self._people[track.id] = BodyHistory(
+                    self._new_id() if taken else track.id, track, time
+                )
+            person.track, person.seen_at = track, time
+        for key, lost in [(key, person) for key, person in self._people.items() if person.seen_at < time]:
+            if heir := max(self._heirs(lost, time), key=lambda each: each[0], default=None):
+                lost.track, lost.seen_at = self._people[heir[1]].track, time
+                self._people[heir[1]] = self._people.pop(key)
+
+    def _heirs(self, lost: BodyHistory, time: float) -> Iterator[tuple[float, int]]:
+        """A helper has walked there, or stands; whoever fell, or is getting up, has done neither."""
+        for key, person in self._people.items():
+            is_young = time - person.born_at < _LINKS.young_seconds and person.born_at > lost.born_at
+            if not is_young or person.seen_at < time:
+                continue
+            overlap = boxes.overlap(person.track.xyxy, lost.track.xyxy)
+            if overlap > _LINKS.overlap and not posture.is_standing(Body.of(person.track), lost.stature):
+                yield overlap, key
+
+    def _place(self, look: Look, time: float) -> None:
+        there = [p for p in self._people.values() if boxes.overlap(p.track.xyxy, look.xyxy) > _LINKS.overlap]
+        low = [p for p in there if p.is_seen_down or not posture.is_standing(Body.of(p.track), p.stature)]
+        person = max(low or there, key=lambda p: boxes.iou(p.track.xyxy, look.xyxy), default=None)
+        if not low and look.verdict.lying > CONFIG.lying:
+            is_theirs = person and boxes.iou(person.track.xyxy, look.xyxy) > CONFIG.same_place
+            held = sum(each.seen_at < time for each in self._people.values())
+            if not is_theirs and held < _LINKS.most_held:
+                person = BodyHistory(id := self._new_id(), _held(id, look.xyxy), look.since - 1e-3)
+                self._people[id] = person
+        if person:
+            reach = boxes.grown(look.xyxy, 0.1)
+            beside = (
+                other.seen_down_at < look.since - 1
+                and boxes.overlap(other.track.xyxy, reach) > _LINKS.overlap
+                for other in self._people.values()
+                if other is not person
+            )
+            person.take_look(look, any(beside))
+
+    def _new_id(self) -> int:
+        self._next_held += 1
+        return self._next_held
+
+    def _is_on_furniture(self, xyxy: Floats) -> bool:
+        """Someone on the floor before a sofa hides it too, but is not on it all the way down."""
+        if not len(self._furniture):
+            return False
+        x, middle = boxes.centre(xyxy)
+        low = (middle + 3 * xyxy[3]) / 4
+        return any(
+            left < x < right and low < bottom and top < xyxy[3]
+            for left, top, right, bottom in self._furniture
+        )
+
+
+def _is_kept(person: BodyHistory, time: float) -> bool:
+    return person.is_seen_down or time - person.seen_at < (
+        _LINKS.down_seconds if person.is_down else _LINKS.lost_seconds
+    )
+
+
+def _held(id: int, xyxy: Floats) -> Track:
+    return Track.of_object(id, "person", xyxy, np.zeros(2), measured=False)
+
+
+def with_bodies(observations: Iterable[Observation]) -> Iterator[Observation]:
+    """Add the people's states to some observations, as the pipeline does."""
+    return map(BodyTracker().update, observations)
