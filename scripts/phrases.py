@@ -18,4 +18,10 @@ if __name__ == "__main__":
         return (vector / np.linalg.norm(vector)).astype(np.float16)
 
     groups = tomllib.loads(siglip.PHRASES.with_suffix(".toml").read_text("utf-8"))
-    np.savez(siglip.PHRASES, **{name: list(map(embedded, phrases)) for name, phrases in groups.items()})
+    vectors = {
+        name: [
+            embedded(phrase.replace("a person", who)) for phrase in phrases for who in ("a man", "a woman")
+        ]
+        for name, phrases in groups.items()
+    }
+    np.savez(siglip.PHRASES, **{name: np.unique(rows, axis=0) for name, rows in vectors.items()})

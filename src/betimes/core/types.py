@@ -21,6 +21,7 @@ Posture = Literal["upright", "seated", "resting", "floor"]  # "seated" is also b
 # What perception must follow: sorts of thing, each movement of a limb, the flow of even a calm view, and
 # what is on the floor.
 Need = Sort | Literal["limbs", "flow", "looks"]
+Looking = Literal["off", "idle", "waiting"]  # "waiting": a look at a landing is about to come
 PEOPLE: frozenset[Need] = frozenset({"person"})
 FALLS: frozenset[Need] = PEOPLE | {"looks"}
 
@@ -134,7 +135,7 @@ class Impact(NamedTuple):
 class Look:
     """A look is one answer of the appearance network, and the movement that led to the question."""
 
-    time: float  # of the frame; live, the answer comes a little later
+    time: float  # of the answer; live, that is a little after the frame
     since: float  # when what is there came to be there
     xyxy: Floats
     verdict: Verdict
@@ -164,6 +165,7 @@ class BodyState(NamedTuple):
     landing: Look | None  # the look that found them newly down, or might have
     came_down: bool  # they were seen off the floor before they were on it
     rolled_out: bool  # they came to the floor straight from a bed or sofa
+    is_from_above: bool  # people move about in this view, and are never upright in it
     is_held: bool  # no track follows them, and only a look says that they are there
 
 
@@ -186,6 +188,7 @@ class Observation:
     has_update: bool = True  # False if nobody was measured anew, so that there is nothing to judge
     is_solitary: bool = False  # one well seen person at most accounts for all that moves
     looks: tuple[Look, ...] = ()  # those that were answered at this frame
+    looking: Looking = "off"
     bodies: Mapping[int, BodyState] = field(
         default_factory=dict
     )  # by track id, once features have added them

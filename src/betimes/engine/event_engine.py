@@ -120,7 +120,11 @@ class EventEngine:
             if not scene:
                 continue
             for gate in spec.gates:
-                for subject in [subject for subject in evidence[kind] if gate.blocks(scene, subject)]:
+                for subject in [
+                    subject
+                    for subject in evidence[kind]
+                    if not evidence[kind][subject].blocked_by and gate.blocks(scene, subject)
+                ]:
                     early = evidence[kind][subject].early if gate.spares_early else NO_EVIDENCE.early
                     evidence[kind][subject] = evidence[kind][subject]._replace(
                         early=early, confirmed=NO_EVIDENCE.confirmed, blocked_by=gate.name

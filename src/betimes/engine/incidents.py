@@ -181,7 +181,7 @@ class Incidents:
 
     def _decide_at_end(self, incident: _Incident, last: Observation) -> Alert:
         time = last.time
-        if incident.watch.confirmed.is_above:
+        if incident.watch.confirmed.is_above and not incident.lifecycle.is_undone(last):
             return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
         is_too_soon = time - incident.begun_at < _TOO_SOON_SECONDS and not incident.watch.evidence.blocked_by
         if (

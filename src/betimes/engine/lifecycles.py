@@ -27,6 +27,10 @@ class Lifecycle(ABC):
         """Say whether the input's last frame shows the aftermath, when there was no time to confirm it."""
         return False
 
+    def is_undone(self, observation: Observation) -> bool:
+        """Say whether the last frame plainly shows no aftermath."""
+        return False
+
     def covers(self, subject: Subject) -> bool:
         """Say whether what a subject does is part of this incident, rather than a new one."""
         return subject == self.subject

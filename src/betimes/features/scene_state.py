@@ -38,6 +38,7 @@ class SceneState:
         self.movers: dict[int, Mover] = {}  # with those just lost, where they were last
         self.in_view: dict[int, Mover] = {}
         self.people: dict[int, Mover] = {}  # in view
+        self.observation = Observation(0.0, (1, 1), ())
         self.bodies: Mapping[int, BodyState] = {}
         self.resting: set[int] = set()  # the people in a rest zone
         self.places, self.stays, self.crowd = ZoneIndex(camera, (1, 1)), Stays(), CrowdFlow()
@@ -67,7 +68,7 @@ class SceneState:
         self.crowd.update(observation)
         if self._camera.zones:
             self.resting = {id for id, mover in self.people.items() if self.places.is_resting(mover.xyxy)}
-        self.bodies = observation.bodies
+        self.bodies, self.observation = observation.bodies, observation
         if "object" in self._sorts:
             objects = {id: mover for id, mover in self.movers.items() if mover.sort == "object"}
             self.ownership.update(self.time, self.people, objects)

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from betimes.core.types import REFRESH_SECONDS, Floats, Frame, Image, Need, Observation
 from betimes.perception.looking.scheduler import Ask, LookScheduler
+from betimes.perception.looking.survey import survey
 from betimes.perception.models.blazepose import PoseEstimator
 from betimes.perception.models.yolox import ObjectDetector, PoseDetector
 from betimes.perception.motion.sensor import Motion, MotionSensor
@@ -35,7 +37,7 @@ class PosePerception:
         pose: PoseEstimator,
         ask: Ask | None = None,
     ) -> None:
-        self._looks = LookScheduler(ask) if ask else None
+        self._looks = LookScheduler(ask, partial(survey, detector)) if ask else None
         self._picture: tuple[Image, list[Floats]] | None = None  # the last one analysed, and its foreground
         self._needs, self._detector, self._pose = needs, detector, pose
         self._ids, self._change_detector = count(1), ChangeDetector()
@@ -86,6 +88,7 @@ class PosePerception:
             objects=last.objects,
             has_update=self._has_update(time),
             is_solitary=last.is_solitary,
+            looking=self._looks.looking if self._looks else "off",
         )
 
     def _longest_sleep(self) -> float:
@@ -150,8 +153,7 @@ class PosePerception:
                 prepared.image,
                 self._picture[1] if self._picture and blobs is None else blobs or [],
             )
-            if looks := self._looks.update(prepared.image, seen, blobs):
-                return replace(seen, looks=looks, has_update=True)
+            return self._looks.update(prepared.image, seen, blobs)
         return seen
 
     def look_at(self, xyxy: Floats) -> None:
@@ -170,8 +172,9 @@ class PosePerception:
             objects=last.objects,
             is_solitary=last.is_solitary,
         )
-        looks = self._looks.update(image, seen, blobs, is_last=True)
-        return replace(seen, looks=looks) if looks else None
+        was_waiting = self._looks.looking == "waiting"
+        seen = self._looks.update(image, seen, blobs, is_last=True)
+        return seen if seen.looks or was_waiting else None
 
     def _find_borders(self, frame: Frame) -> None:
         image = frame.image

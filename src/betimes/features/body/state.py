@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from betimes.core import boxes
-from betimes.core.types import BodyState, Floats, Look, Observation, Posture, Track
+from betimes.core.types import BodyState, Floats, Look, Observation, Posture, Track, Verdict
 from betimes.features.body import posture
 from betimes.features.body.parts import Body, Stature
 
@@ -15,6 +15,7 @@ class BodyConfig:
 
     lying: float = 0.6  # a look this sure that they lie on the floor decides by itself
     floor: float = 0.4  # a look this sure that they are on the floor bears out their shape
+    surely_floor: float = 0.95  # and one this sure needs no shape; a low seat can reach 0.9
     same_place: float = 0.4  # the overlap of two boxes of someone who has stayed put
     up_seconds: float = 1.0  # standing, after which a look at them on the floor no longer holds
     off_seconds: float = 3.0  # off the floor, after which their time there starts again
@@ -25,6 +26,10 @@ class BodyConfig:
 
 
 CONFIG = BodyConfig()
+
+
+def is_surely_down(verdict: Verdict) -> bool:
+    return verdict.lying > CONFIG.lying or verdict.floor > CONFIG.surely_floor
 
 
 class BodyHistory:
@@ -62,17 +67,22 @@ class BodyHistory:
     def take_look(self, look: Look, is_beside_another: bool) -> None:
         """Beside someone who was down already, a look may be seeing them."""
         verdict, was_down = look.verdict, self.is_seen_down
-        is_borne_out = verdict.floor > CONFIG.floor and (was_down or self._seems_down(Body.of(self.track)))
+        # With no track on them, nothing else says that anyone is still there.
+        is_followed = look.time - self.seen_at < 1
+        has_shape = (was_down and is_followed) or self._seems_down(Body.of(self.track))
+        is_borne_out = verdict.floor > CONFIG.floor and has_shape
         is_new = self.seen_down_at >= look.since - 1 and not is_beside_another
         self._landing = look if is_new and look.impact.speed else None
-        if is_borne_out or (verdict.lying > CONFIG.lying and not is_beside_another):
+        if is_borne_out or (is_surely_down(verdict) and not is_beside_another):
             self.seen_down_at = min(self.seen_down_at, look.since)
             self._came_down |= not was_down and look.impact.drop > 0
         else:
             self.seen_down_at = math.inf
         self.look, self._looked_box = look, self.track.xyxy
 
-    def update(self, observation: Observation, is_on_bed: bool, is_in_rest_zone: bool) -> BodyState:
+    def update(
+        self, observation: Observation, is_on_bed: bool, is_in_rest_zone: bool, is_from_above: bool
+    ) -> BodyState:
         time, track, body = observation.time, self.track, Body.of(self.track)
         elapsed, self._time, is_held = min(time - self._time, 0.5), time, self.seen_at < time
         stature = self._stature.update(body, elapsed)
@@ -83,7 +93,7 @@ class BodyHistory:
             self._standing = body
         self._note_movement(body, stature, elapsed)
         self._expire_look(body, stature, elapsed)
-        self._take_posture(self._posture_now(body, is_on_bed, is_in_rest_zone), body, elapsed)
+        self._take_posture(self._posture_now(body, is_on_bed, is_in_rest_zone, is_from_above), body, elapsed)
         return BodyState(
             stature,
             self._posture,
@@ -96,6 +106,7 @@ class BodyHistory:
             self._landing,
             self._came_down,
             self._rolled_out,
+            is_from_above,
             is_held,
         )
 
@@ -123,12 +134,17 @@ class BodyHistory:
             has_left = boxes.overlap(self.track.xyxy, self.look.xyxy) < CONFIG.same_place / 2
             is_stale = has_left or self._up_for > CONFIG.up_seconds
         else:
-            has_moved = self._settled_at > self.look.time
-            is_stale = has_moved and boxes.iou(self.track.xyxy, self._looked_box) < CONFIG.same_place
+            is_stale = boxes.iou(self.track.xyxy, self._looked_box) < CONFIG.same_place
+            if self.look.verdict.floor > CONFIG.floor and self._seems_down(body):
+                self.seen_down_at, is_stale = self._time, False
         if is_stale:
-            self.look, self._landing, self.seen_down_at = None, None, math.inf
+            self.look, self.seen_down_at = None, math.inf
+            if posture.is_standing(body, stature):
+                self._landing = None
 
-    def _posture_now(self, body: Body, is_on_bed: bool, is_in_rest_zone: bool) -> Posture:
+    def _posture_now(
+        self, body: Body, is_on_bed: bool, is_in_rest_zone: bool, is_from_above: bool
+    ) -> Posture:
         """A look outranks their shape and the furniture's boxes, and a rest zone outranks a look."""
         is_standing = posture.is_standing(body, self.stature)
         if self.is_seen_down:
@@ -137,7 +153,8 @@ class BodyHistory:
             is_on_bed = self.look.verdict.bed == max(self.look.verdict)
         if (is_on_bed or is_in_rest_zone) and not is_standing:
             return "resting"
-        if not self.look and self._is_sure and self._seems_down(body):
+        # From above, anyone seems to lie.
+        if not self.look and self._is_sure and not is_from_above and self._seems_down(body):
             return "floor"
         return "upright" if is_standing else "seated"
 

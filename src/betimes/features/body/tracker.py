@@ -9,7 +9,7 @@ from betimes.core import boxes
 from betimes.core.types import Floats, Look, Observation, Track
 from betimes.features.body import posture
 from betimes.features.body.parts import Body
-from betimes.features.body.state import CONFIG, BodyHistory
+from betimes.features.body.state import CONFIG, BodyHistory, is_surely_down
 
 RestZones = Callable[[Floats, tuple[int, int]], bool]  # says whether a box, in a picture, is in one
 
@@ -18,12 +18,14 @@ _HELD_IDS = 1_000_000  # and upwards, for people whom no track has followed
 
 @dataclass(frozen=True)
 class LinkConfig:
-    """These numbers say when a new track is someone already known."""
+    """These numbers say when a new track is someone already known, and when a view is from above."""
 
     lost_seconds: float = 3.0  # for which someone who was off the floor is remembered
     down_seconds: float = 30.0  # and someone who seemed to be down; a look holds them for good
     young_seconds: float = 2.0  # a track newer than this may be someone's double
     overlap: float = 0.5  # of the smaller box, between the new track and where they were
+    walking: float = 0.25  # body lengths a second
+    walked_seconds: float = 3.0  # at that pace with next to nobody upright show a camera straight above
     most_held: int = 20  # which bounds the cost if looks keep erring
 
 
@@ -41,6 +43,7 @@ class BodyTracker:
         self.in_rest_zone = in_rest_zone
         self._people: dict[int, BodyHistory] = {}  # by the id that perception last gave them
         self._furniture: Floats = np.empty((0, 4))
+        self._walked = self._walked_upright = 0.0  # seconds, of everyone in this view
         self._next_held, self._size = _HELD_IDS, (0, 0)
         self._last = Observation(0.0, (0, 0), ())
 
@@ -50,6 +53,7 @@ class BodyTracker:
         if observation.size != self._size:
             self._people, self._size = {}, observation.size
         if not (observation.tracks or observation.looks or self._people):
+            self._last = observation
             return observation
         if observation.has_update or observation.looks:
             self._last = self._updated(observation)
@@ -65,7 +69,11 @@ class BodyTracker:
         for look in observation.looks:
             self._place(look, time)
         self._people = {key: person for key, person in self._people.items() if _is_kept(person, time)}
-        tracks, bodies = [], {}
+        tracks, bodies, is_from_above = (
+            [],
+            {},
+            self._walked > _LINKS.walked_seconds + 10 * self._walked_upright,
+        )
         for person in self._people.values():
             if person.seen_at < time:
                 if not (person.is_seen_down and observation.has_picture):
@@ -76,8 +84,16 @@ class BodyTracker:
             xyxy = person.track.xyxy
             tracks.append(person.track)
             bodies[person.id] = person.update(
-                observation, self._is_on_furniture(xyxy), self.in_rest_zone(xyxy, observation.size)
+                observation,
+                self._is_on_furniture(xyxy),
+                self.in_rest_zone(xyxy, observation.size),
+                is_from_above,
             )
+        for track in tracks:
+            if Body.of(track).speed > _LINKS.walking * bodies[track.id].stature:
+                elapsed = min(time - self._last.time, 0.2)
+                self._walked += elapsed
+                self._walked_upright += elapsed if bodies[track.id].upright_at == time else 0.0
         order = {self._people[track.id].id: at for at, track in enumerate(observation.tracks)}
         tracks.sort(key=lambda track: order.get(track.id, len(order)))
         return replace(observation, tracks=tuple(tracks), bodies=bodies)
@@ -99,7 +115,8 @@ class BodyTracker:
         """A helper has walked there, or stands; whoever fell, or is getting up, has done neither."""
         for key, person in self._people.items():
             is_young = time - person.born_at < _LINKS.young_seconds and person.born_at > lost.born_at
-            if not is_young or person.seen_at < time:
+            is_double = lost.is_seen_down and boxes.iou(person.track.xyxy, lost.track.xyxy) > _LINKS.overlap
+            if person.seen_at < time or not (is_young or is_double):
                 continue
             overlap = boxes.overlap(person.track.xyxy, lost.track.xyxy)
             if overlap > _LINKS.overlap and not posture.is_standing(Body.of(person.track), lost.stature):
@@ -109,7 +126,7 @@ class BodyTracker:
         there = [p for p in self._people.values() if boxes.overlap(p.track.xyxy, look.xyxy) > _LINKS.overlap]
         low = [p for p in there if p.is_seen_down or not posture.is_standing(Body.of(p.track), p.stature)]
         person = max(low or there, key=lambda p: boxes.iou(p.track.xyxy, look.xyxy), default=None)
-        if not low and look.verdict.lying > CONFIG.lying:
+        if not low and is_surely_down(look.verdict):
             is_theirs = person and boxes.iou(person.track.xyxy, look.xyxy) > CONFIG.same_place
             held = sum(each.seen_at < time for each in self._people.values())
             if not is_theirs and held < _LINKS.most_held:

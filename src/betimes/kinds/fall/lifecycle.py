@@ -39,10 +39,15 @@ class FallLifecycle(Lifecycle):
         self._lay = self._last_box = np.array(spot.xyxy)  # where they lay lowest, and were last seen
         self._time, self._up_for, self._walked = observation.time, 0.0, 0.0
         state = observation.bodies.get(subject)
-        self._is_from_above = not state or not floor.was_upright(state, observation.time)
+        self._is_from_above = (
+            not state or state.is_from_above or not floor.was_upright(state, observation.time)
+        )
         self._is_clear = subject < 0  # nobody is known to lie there, as after a restart
         self._pieces: set[int] = set()  # a body on the floor may be seen as several
-        self._others = {other.id for other in observation.tracks if other.id != subject}
+        self._others = {other.id for other in observation.tracks if boxes.iou(other.xyxy, self._lay) < 0.5}
+        self._note_others(
+            observation, next((each for each in observation.tracks if each.id == subject), None)
+        )
 
     @staticmethod
     def was_seen_to_start(scene: SceneState | None, subject: Subject) -> bool:
@@ -52,6 +57,10 @@ class FallLifecycle(Lifecycle):
     def has_happened(self, observation: Observation) -> bool:
         state = observation.bodies.get(self.subject)
         return state is not None and state.posture == "floor"
+
+    def is_undone(self, observation: Observation) -> bool:
+        state = observation.bodies.get(self.subject)
+        return state is not None and state.posture == "upright"
 
     def covers(self, subject: Subject) -> bool:
         return subject == self.subject or subject in self._pieces

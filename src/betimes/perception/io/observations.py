@@ -15,7 +15,12 @@ from betimes.core.types import Floats, Ints, Look, Observation, Track
 FORMAT = 1
 _TRACK_FIELDS = ("id", "xyxy", "joints", "flow", "measured", "is_sure", "sort")
 # An observation's fields, and their names in a file.
-_FLAGS = {"is_new_view": "is_new_view", "has_update": "is_news", "is_solitary": "is_solitary"}
+_FLAGS = {
+    "is_new_view": "is_new_view",
+    "has_update": "is_news",
+    "is_solitary": "is_solitary",
+    "looking": "looking",
+}
 _SILHOUETTE_FIELDS = ("parts", "outline")
 
 
@@ -70,10 +75,8 @@ def load_observations(file: Path) -> list[Observation]:
                 _tables(saved["furniture"], saved["furniture_count"]),
             )
         )
-        flags = [
-            dict(zip(_FLAGS, row, strict=True))
-            for row in zip(*(saved[n].tolist() for n in _FLAGS.values()), strict=True)
-        ]
+        stored = {name: saved[key].tolist() for name, key in _FLAGS.items() if key in saved}
+        flags = [dict(zip(stored, row, strict=True)) for row in zip(*stored.values(), strict=True)]
         looks = map(Look.of_row, saved.get("looks", ()))
         counts = saved.get("look_count", [0] * len(mixed))
         return [

@@ -1,14 +1,13 @@
 """These functions find the places that are worth a look. Each look costs a tenth of a second."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from betimes.core import boxes
 from betimes.core.types import Floats, Impact, Observation
-from betimes.features.body.parts import Body
+from betimes.features.body.parts import Body, tilt
 from betimes.features.body.posture import is_standing
 from betimes.features.body.state import BodyHistory
 from betimes.perception.looking.impact import FlowHistory
@@ -21,13 +20,13 @@ class QuestionConfig:
     sinking: float = 0.4  # lengths a second: nearly every fall is faster, and most sitting down is not
     drop: float = 0.2  # lengths in one movement; less is an arm
     speed: float = 1.0  # lengths a second any way, for someone who is seen from above
-    untracked: float = 1.4  # times as much is asked of what no track has followed
+    doubted: float = 1.8  # times as much is asked of someone who is lost, or who seems to stand
     after_seconds: float = 0.55  # from the fastest moment, by which a body has landed
     resting_speed: float = 0.6  # lengths a second: someone who has landed may still roll
     least_blob: float = 0.15  # of the picture's longer side: a smaller shape is no grown person
     least_pixels: int = 24  # of a body's length; the network sees nothing in fewer
     down_seconds: float = 2.0  # that someone has stayed where they seem to be on the floor
-    low_seconds: float = 8.0  # of stillness, for someone who has lost height, or for a shape
+    low_seconds: float = 8.0  # of stillness, for someone who has lost height
     seated_seconds: float = 45.0  # at one spot, for anyone else who is not standing
 
 
@@ -35,11 +34,12 @@ CONFIG = QuestionConfig()
 
 
 class Region(NamedTuple):
-    """A region is somewhere that a person may be, and is not plainly standing."""
+    """A region is somewhere that a person may be."""
 
     xyxy: Floats
     length: float
     person: int | None  # None for a shape that no track has followed
+    is_doubted: bool  # only a hard landing there is worth a look
 
 
 class Question(NamedTuple):
@@ -53,66 +53,70 @@ class Question(NamedTuple):
 def regions_of(seen: Observation, lost: Sequence[BodyHistory], blobs: Sequence[Floats]) -> list[Region]:
     """A track may hold only a part of someone, so it is joined to the foreground that it lies on."""
     people = [(t, seen.bodies[t.id].stature) for t in seen.tracks] + [(p.track, p.stature) for p in lost]
-    standing = [t for t in seen.tracks if is_standing(Body.of(t), seen.bodies[t.id].stature)]
-    regions, explained = [], set()
+    standing = [
+        track for track in seen.tracks if _seems_to_stand(Body.of(track), seen.bodies[track.id].stature)
+    ]
+    regions, explained, least = [], set(), CONFIG.least_blob * max(seen.size)
     for track, stature in people:
-        xyxy, most = track.xyxy, max(1.3 * stature, 2.2 * boxes.longer_side(track.xyxy))
-        for at, blob in enumerate(blobs):
-            if boxes.overlap(track.xyxy, blob) < 0.4:
-                continue
-            joined = boxes.union(xyxy, blob)
-            if boxes.longer_side(joined) < most:
+        xyxy, most = track.xyxy, max(1.3 * stature, 2.2 * boxes.longer_side(track.xyxy), 3 * least)
+        under = [at for at, blob in enumerate(blobs) if boxes.overlap(track.xyxy, blob) > 0.4]
+        for at in under:
+            if boxes.longer_side(joined := boxes.union(xyxy, blobs[at])) < most:
                 explained.add(at)
-                if all(boxes.share_inside(other.xyxy, blob) < 0.5 for other in standing):
+                if all(boxes.share_inside(other.xyxy, blobs[at]) < 0.5 for other in standing):
                     xyxy = joined
-        if track not in standing:
-            regions.append(Region(xyxy, max(stature, boxes.longer_side(xyxy)), track.id))
-    least = CONFIG.least_blob * max(seen.size)
+        is_lost = track.id not in seen.bodies
+        if under or not is_lost:  # or else they have simply left
+            length = max(stature, 0.8 * boxes.longer_side(xyxy))
+            regions.append(Region(xyxy, length, track.id, is_lost or track in standing))
+    # What moves beside someone who is up and about is their shadow, or something in their hands.
+    astir = [boxes.grown(t.xyxy, 0.5) for t in standing if seen.time - seen.bodies[t.id].still_since < 2]
     for at, blob in enumerate(blobs):
-        is_large = boxes.longer_side(blob) > least and boxes.area(blob) > least**2 / 2
-        if is_large and at not in explained and all(boxes.overlap(t.xyxy, blob) < 0.4 for t in standing):
-            regions.append(Region(blob, max(boxes.longer_side(blob), 2 * least), None))
+        (width, height), is_near = boxes.extent(blob), any(boxes.shared_area(blob, box) for box in astir)
+        if at not in explained and width > max(least, height / 2) and height > least / 3 and not is_near:
+            regions.append(Region(blob, max(width, height, 2 * least), None, False))
     return [region for region in regions if region.length >= CONFIG.least_pixels]
 
 
-def landing_in(region: Region, seen: Observation, flows: FlowHistory, is_last: bool) -> Question | None:
-    """Ask about something that has just gone down fast, and has come to rest."""
+def _seems_to_stand(body: Body, stature: float) -> bool:
+    """Arms held out widen the box of someone whose skeleton is upright from the knees."""
+    return is_standing(body, stature) or (
+        tilt(body.knees, body.shoulders) < 20 and body.height > 0.8 * stature
+    )
+
+
+def landing_in(region: Region, seen: Observation, flows: FlowHistory) -> tuple[Question | None, bool]:
+    """Ask about something that has just gone down fast, and say whether it has come to rest."""
     state = seen.bodies.get(region.person or 0)
-    more = CONFIG.untracked if region.person is None else 1.0
+    more = CONFIG.doubted if region.is_doubted else 1.0
     if flows.fastest < CONFIG.sinking * more * region.length:
-        return None
+        return None, False
     impact, since, moved_at, sinking_now, speed_now = flows.at(region.xyxy, region.length, seen)
     if impact.sinking < CONFIG.sinking * more or impact.drop < CONFIG.drop * more:
-        is_from_above = not state or seen.time - state.upright_at > 5
-        if not is_from_above or impact.speed < CONFIG.speed * more:
-            return None
+        may_be_from_above = not state or state.upright_at == -math.inf or state.is_from_above
+        if not may_be_from_above or impact.speed < CONFIG.speed * more:
+            return None, False
         since = moved_at
     elif impact.speed < impact.sinking / 2:
-        return None  # it was something above this place that moved
+        return None, False  # it was something above this place that moved
     is_at_rest = sinking_now < 0.4 * max(impact.sinking, CONFIG.sinking) and speed_now < CONFIG.resting_speed
-    if is_last or (is_at_rest and seen.time - since > CONFIG.after_seconds):
-        return Question(region.xyxy, since, impact)
-    return None
+    return Question(region.xyxy, since, impact), is_at_rest and seen.time - since > CONFIG.after_seconds
 
 
 def stay_in(region: Region, seen: Observation) -> Question | None:
     """Ask about someone who has stayed low, and has not been looked at there."""
-    if not (state := seen.bodies.get(region.person or 0)) or state.look:
+    if not (state := seen.bodies.get(region.person or 0)) or state.look or region.is_doubted:
         return None
     stayed, still = seen.time - state.settled_at, seen.time - state.still_since
+    on_floor = seen.time - state.posture_since
     is_low = boxes.extent(state.last_box)[1] < 0.55 * state.stature
     is_due = (
-        (state.posture == "floor" and min(stayed, seen.time - state.posture_since) > CONFIG.down_seconds)
+        (
+            state.posture == "floor"
+            and min(stayed, on_floor) > CONFIG.down_seconds
+            and max(still, on_floor / 3) > CONFIG.down_seconds
+        )
         or (is_low and still > CONFIG.low_seconds)
         or stayed > CONFIG.seated_seconds
     )
     return Question(region.xyxy, state.settled_at) if is_due else None
-
-
-def survey_of(edges: tuple[int, int, int, int]) -> Iterator[Floats]:
-    """Yield overlapping parts of a view, lowest first, in which someone may lie who has never moved."""
-    left, top, right, bottom = edges
-    width, height = (right - left) / 2, (bottom - top) / 2
-    for down, across in np.ndindex(3, 3):
-        x, y = left + across * width / 2, bottom - height - down * height / 2
-        yield np.array([x, y, x + width, y + height])

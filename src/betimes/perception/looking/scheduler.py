@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from betimes.core import boxes
-from betimes.core.types import Floats, Image, Look, Observation, Verdict
+from betimes.core.types import Floats, Image, Look, Looking, Observation, Verdict
+from betimes.features.body.state import CONFIG as BODIES
 from betimes.features.body.tracker import BodyTracker
 from betimes.perception.looking import questions
 from betimes.perception.looking.impact import FlowHistory
@@ -26,14 +27,16 @@ class LookConfig:
     every: float = 0.15  # seconds between searches for something to ask
     burst: int = 4  # looks that one view may take at once
     refill_seconds: float = 1.5  # for each further one, so that a crowd cannot take a whole core
+    awaited_seconds: float = 2.0  # from a landing, for which others may wait for its look
     second_seconds: float = 1.0  # before a second look at a landing, since the first may catch it moving
-    doubtful: float = 0.15  # on the floor: a first look under this is believed
-    sure: float = 0.75  # lying: a first look over this is believed
-    memory_seconds: float = 120.0  # for which a shape that was looked at is left alone
+    doubtful: float = 0.25  # lying: a first look under this is believed
+    sure: float = 0.75  # and so is one over this
+    ignored_seconds: float = 10.0  # for which a shape that was nobody is left alone
     held_seconds: float = 2.0  # between looks at a changing place where someone lay untracked
     recheck_seconds: float = 15.0  # between looks at someone who moves on the floor
     changed: float = 0.8  # a place has changed when it correlates less than this with how it looked
-    survey_seconds: float = 4.0  # of stillness in a new view, before it is searched for someone lying
+    survey_seconds: float = 5.0  # after a view begins or a shape settles, it is searched for someone lying
+    survey_every: float = 30.0  # seconds between such searches, at the least
 
 
 _CONFIG = LookConfig()
@@ -42,63 +45,73 @@ _CONFIG = LookConfig()
 class LookScheduler:
     """The scheduler of one view goes by movement and tracks alone, never by a behaviour's score."""
 
-    def __init__(self, ask: Ask) -> None:
+    def __init__(self, ask: Ask, survey: Callable[[Image], list[Floats]]) -> None:
+        self._survey = survey
         self._ask, self._bodies, self._flows = ask, BodyTracker(), FlowHistory()
-        self._pending: deque[tuple[float, Question, Future[Verdict | None]]] = deque()
+        self._pending: deque[tuple[Question, Future[Verdict | None], Image]] = deque()
         self._past: deque[tuple[Look, Image]] = deque(maxlen=32)  # with how each place looked
-        self._thumbnails: deque[Image] = deque()  # of the pending places
-        self._wanted: list[Floats] = []
+        self._wanted: list[tuple[float, Question]] = []  # with when each is due
         self._shapes: list[Question] = []  # that no track follows, and since when each has been there
-        self._survey: Iterator[Floats] | None = None
-        self._searched_at = self._moved_at = self._view_began_at = -math.inf
+        self._searched_at = self._moved_at = self._view_began_at = self._surveyed_at = -math.inf
+        self._awaited_until, self._is_working = -math.inf, True
         self._allowance, self._time = float(_CONFIG.burst), 0.0
+
+    @property
+    def looking(self) -> Looking:
+        return "off" if not self._is_working else "waiting" if self._time < self._awaited_until else "idle"
 
     @property
     def is_expecting(self) -> bool:
         """Say whether a look may be due or answered soon, although the picture is still."""
-        return bool(self._pending or self._wanted) or self._time - self._moved_at < 2.5
+        return (
+            bool(self._pending)
+            or any(due < self._time + 3 for due, _ in self._wanted)
+            or self._time - self._moved_at < 0.5
+        )
 
     def look_at(self, xyxy: Floats) -> None:
         """Ask about a place at the next frame, such as where someone lay before a restart."""
-        self._wanted.append(xyxy)
+        self._wanted.append((self._time, Question(xyxy, self._time)))
 
     def update(
         self, image: Image, seen: Observation, blobs: Sequence[Floats] | None, is_last: bool = False
-    ) -> tuple[Look, ...]:
-        """Return the looks that have been answered. The image is the part inside `seen.edges`."""
+    ) -> Observation:
+        """Add any looks that have been answered. The image is the part inside `seen.edges`."""
         time = seen.time
         self._allowance = min(self._allowance + (time - self._time) / _CONFIG.refill_seconds, _CONFIG.burst)
         self._time = time
         self._flows.add(seen)
-        if self._flows.fastest > 0.05 * max(seen.size):
+        if self._flows.fastest > 0.1 * max(seen.size):
             self._moved_at = time
         if seen.is_new_view:
-            self._view_began_at, self._survey = time, questions.survey_of(seen.edges)
+            self._view_began_at = time
         known = self._bodies.update(seen)
         if blobs is not None and (is_last or time - self._searched_at >= _CONFIG.every):
             self._searched_at = time
             regions = questions.regions_of(known, self._bodies.lately_lost(time), blobs)
             self._note_shapes(regions, time)
+            self._search_for_the_unmoving(image, known)
             if self._allowance >= 1 and len(self._pending) < 2:
                 question = next(self._questions(image, known, regions, is_last), None)
                 if question:
                     self._allowance -= 1
                     box = question.xyxy - seen.edges[:2] * 2
-                    self._pending.append((time, question, self._ask(image, box)))
-                    self._thumbnails.append(_thumbnail(image, box))
+                    self._pending.append((question, self._ask(image, box), _thumbnail(image, box)))
         looks = tuple(self._answers(is_last))
+        if looks or is_last:
+            self._awaited_until = -math.inf
+        seen = replace(seen, looks=looks, looking=self.looking, has_update=seen.has_update or bool(looks))
         if looks:
-            self._bodies.update(replace(seen, looks=looks))
-        return looks
+            self._bodies.update(seen)
+        return seen
 
     def _answers(self, waits: bool) -> Iterator[Look]:
-        while self._pending and (waits or self._pending[0][2].done()):
-            (time, (xyxy, since, impact), answer), thumbnail = (
-                self._pending.popleft(),
-                self._thumbnails.popleft(),
-            )
-            if verdict := answer.result():
-                self._past.append((look := Look(time, since, xyxy, verdict, impact), thumbnail))
+        while self._pending and (waits or self._pending[0][1].done()):
+            (xyxy, since, impact), answer, thumbnail = self._pending.popleft()
+            verdict = answer.result()
+            self._is_working = verdict is not None
+            if verdict:
+                self._past.append((look := Look(self._time, since, xyxy, verdict, impact), thumbnail))
                 yield look
 
     def _questions(
@@ -106,53 +119,76 @@ class LookScheduler:
     ) -> Iterator[Question]:
         """Yield what is worth asking now, the most urgent first."""
         free = [
-            r for r in regions if all(boxes.overlap(r.xyxy, each.xyxy) < 0.5 for _, each, _ in self._pending)
+            r for r in regions if all(boxes.overlap(r.xyxy, each.xyxy) < 0.5 for each, *_ in self._pending)
         ]
         for region in free:
             state = seen.bodies.get(region.person or 0)
-            if state and state.posture == "floor" and state.look and seen.time - state.posture_since > 4:
+            if (
+                state
+                and state.posture == "floor"
+                and state.look
+                and state.look.verdict.lying > BODIES.lying
+                and seen.time - state.posture_since > 4
+            ):
                 continue  # they have nowhere to fall to
-            question = questions.landing_in(region, seen, self._flows, is_last)
-            if question and self._is_open(question, is_last):
-                yield question
+            question, has_landed = questions.landing_in(region, seen, self._flows)
+            if question and self._is_open(question, region, is_last):
+                if not self._looks_at(question.xyxy, question.since):
+                    self._awaited_until = max(self._awaited_until, question.since + _CONFIG.awaited_seconds)
+                if has_landed or is_last:
+                    yield question
         if is_last or self._pending:
             return
-        while self._wanted:
-            yield Question(self._wanted.pop(), seen.time)
+        for due, wanted in list(self._wanted):
+            if due <= seen.time:
+                self._wanted = [each for each in self._wanted if each[1] is not wanted]
+                yield wanted
         yield from self._rechecks(image, seen, regions)
         for region in free:
             if (question := questions.stay_in(region, seen)) and not self._looks_at(
                 question.xyxy, seen.time - 5
             ):
                 yield question
-        for shape in self._shapes:
-            is_due = seen.time - shape.since > questions.CONFIG.low_seconds
-            if is_due and not self._looks_at(
-                shape.xyxy, max(seen.time - _CONFIG.memory_seconds, shape.since - 1)
-            ):
-                yield shape
-        is_quiet = seen.time - max(self._moved_at, self._view_began_at) > _CONFIG.survey_seconds
-        if is_quiet and self._survey and self._allowance > _CONFIG.burst - 1:
-            for part in self._survey:
-                if all(boxes.overlap(part, track.xyxy) < 0.3 for track in seen.tracks):
-                    yield Question(part, self._view_began_at)
+
+    def _search_for_the_unmoving(self, image: Image, seen: Observation) -> None:
+        """Survey a new view, or one in which a new shape has settled, and ask about what no track explains."""
+        time, changes = seen.time, [self._view_began_at, *(shape.since for shape in self._shapes)]
+        since = min((at for at in changes if at > self._surveyed_at), default=math.inf)
+        if time - since > _CONFIG.survey_seconds and time - self._surveyed_at > _CONFIG.survey_every:
+            self._surveyed_at, self._wanted = time, []
+            for xyxy in (place + seen.edges[:2] * 2 for place in self._survey(image)):
+                width, height = boxes.extent(xyxy)
+                wait = 0.0 if width > 0.8 * height else questions.CONFIG.seated_seconds / 3
+                self._wanted.append((time + wait, Question(xyxy, since)))
+        if self._surveyed_at > -math.inf:
+            self._wanted = [
+                (due, wanted)
+                for due, wanted in self._wanted
+                if all(boxes.overlap(wanted.xyxy, track.xyxy) < 0.4 for track in seen.tracks)
+            ]
 
     def _looks_at(self, xyxy: Floats, since: float) -> list[Look]:
         return [look for look, _ in self._past if look.time > since and boxes.overlap(look.xyxy, xyxy) > 0.5]
 
-    def _is_open(self, landing: Question, is_last: bool) -> bool:
+    def _is_open(self, landing: Question, region: Region, is_last: bool) -> bool:
+        if region.person is None:  # a curtain or a screen would be asked about again and again
+            lately = self._looks_at(landing.xyxy, self._time - _CONFIG.ignored_seconds)
+            if any(look.verdict.nobody > 0.9 and boxes.iou(look.xyxy, landing.xyxy) > 0.3 for look in lately):
+                return False
         earlier = self._looks_at(landing.xyxy, landing.since)
         if len(earlier) != 1:
             return not earlier
         verdict, waited = earlier[0].verdict, self._time - earlier[0].time
-        is_doubtful = verdict.floor > _CONFIG.doubtful and verdict.lying < _CONFIG.sure
+        is_doubtful = _CONFIG.doubtful < verdict.lying < _CONFIG.sure or verdict.floor > 0.6 > verdict.lying
         has_moved = boxes.iou(landing.xyxy, earlier[0].xyxy) < 0.5
-        return (is_doubtful or has_moved) and waited > _CONFIG.second_seconds * (0.3 if is_last else 1)
+        return (is_doubtful or (has_moved and verdict.bed < 0.6)) and waited > _CONFIG.second_seconds * (
+            0.3 if is_last else 1
+        )
 
     def _rechecks(self, image: Image, seen: Observation, regions: list[Region]) -> Iterator[Question]:
-        """Look again at someone on the floor, but only once their place has changed."""
+        """Look again at someone who may be on the floor, but only once their place has changed."""
         for id, state in seen.bodies.items():
-            if not (look := state.look) or state.posture != "floor":
+            if not (look := state.look) or look.verdict.floor < BODIES.floor:
                 continue
             wait = _CONFIG.held_seconds if state.is_held else _CONFIG.recheck_seconds
             if seen.time - look.time < max(wait, min(look.time - state.posture_since, 60) / 4):
@@ -161,7 +197,7 @@ class LookScheduler:
             now = _thumbnail(image, look.xyxy - seen.edges[:2] * 2)
             if then is None or cv2.matchTemplate(now, then, cv2.TM_CCOEFF_NORMED)[0, 0] < _CONFIG.changed:
                 own = (region.xyxy for region in regions if region.person == id and not state.is_held)
-                yield Question(next(own, look.xyxy), state.posture_since)
+                yield Question(next(own, look.xyxy), seen.time)
 
     def _note_shapes(self, regions: list[Region], time: float) -> None:
         self._shapes = [

@@ -25,6 +25,7 @@ _SIDE, _LOGIT_SCALE = 224, 117.3  # the network's own
 _MARGIN = 0.35  # of the box's longer side: the room round a body tells a floor from a bed
 _MOST_SQUEEZE = 1.3
 _MIDDLE_GREY, _LEAST_GAMMA = 0.42, 0.45
+_NOBODY_ODDS = 2.0  # no list of phrases covers every empty place
 _RETRY_SECONDS = 600.0
 
 
@@ -50,6 +51,7 @@ def _phrases() -> list[Floats]:
 def verdict_of(embedding: Floats) -> Verdict:
     """Return a softmax over the groups of phrases, each by its mean, so that a long list gains nothing."""
     odds = np.array([np.exp(_LOGIT_SCALE * (group @ embedding)).mean() for group in _phrases()], float)
+    odds[-1] *= _NOBODY_ODDS
     return Verdict(*(odds / odds.sum()).round(4).tolist())
 
 

@@ -12,12 +12,14 @@ from betimes.datasets.observed import ObservedClip
 from betimes.engine.model import Action, Detector, Inference, Table
 from betimes.engine.scorer import Scorer
 from betimes.features.body.descent import DESCENT, FALLEN, FALLING
+from betimes.features.body.tracker import with_bodies
 from betimes.features.stream import Cue
 from betimes.kinds.fall import FALL
 from betimes.synthetic import routines
 from betimes.synthetic.tracks import hall_camera, observe_routine, random_camera
 from betimes.training import augment
 from betimes.training.columns import fit_columns, place_terms
+from betimes.training.fall.landing import Landings, fit_landings, landings_in
 from betimes.training.recipe import Example, Followed, TableMaker
 from betimes.training.series import RecordedCues, Series, measure
 from betimes.training.thresholds import centred, cheapest_thresholds
@@ -101,6 +103,7 @@ class FallExample(Example):
 
     as_filmed: list[_Run]
     altered: list[_Run]
+    landings: Landings = Landings([], [])
 
 
 class FallRecipe:
@@ -110,11 +113,13 @@ class FallRecipe:
 
     def prepare(self, observed: ObservedClip, cues: Mapping[str, RecordedCues]) -> FallExample:
         spans = [event.span for event in observed.clip.events if event.label == FALL]
-        return _example(observed.observations, cues[DESCENT.name].series, spans)
+        example = _example(observed.observations, cues[DESCENT.name].series, spans)
+        return replace(example, landings=landings_in(observed.observations, spans))
 
     def fit(self, examples: Sequence[FallExample]) -> TableMaker | None:
         if not any(example.followed for example in examples):
             return None
+        landing_table = fit_landings([example.landings for example in examples])
         examples = [*examples, *_simulated()]
         runs = [run for example in examples for run in example.as_filmed + example.altered]
         lessons = [(stage, *_lesson(runs, stage)) for stage in (_EARLY, _CONFIRMED)]
@@ -130,7 +135,8 @@ class FallRecipe:
                 label=FALL, lasts="until-up", early=early(inference), confirmed=confirmed(inference)
             )
             table = Table(cues=DESCENT.name, inference=inference, terms=terms, actions=[action])
-            return [_with_thresholds(table, examples)]
+            descent = _with_thresholds(table, examples)
+            return [descent, landing_table(inference)] if landing_table else [descent]
 
         return tables
 
@@ -143,9 +149,9 @@ def _example(
     followed = [Followed(FALL, run.series.subject, fastest) for run in runs for _, fastest, _ in run.falls]
     if not observations:
         return FallExample(followed, runs, [])
-    altered = []
+    altered, known = [], [replace(seen, looks=()) for seen in with_bodies(observations)]
     for run in runs:
-        alone = augment.only(observations, run.series.subject)
+        alone = augment.only(known, run.series.subject)
         copies = [(augment.without_joints(alone), run.falls, 0.3)]
         for speed in _SPEEDS:
             falls = [(start / speed, fastest / speed, end / speed) for start, fastest, end in run.falls]
