@@ -129,6 +129,7 @@ class Impact(NamedTuple):
     drop: float = 0.0  # the most that it sank in one movement
     descent: float = 0.0  # all that it sank in the last few seconds
     speed: float = 0.0  # its fastest speed any way, which is all that shows from straight above
+    head_drop: float = 0.0  # of their box in one movement; flow reads low on a blur, and between few frames
 
 
 @dataclass(frozen=True, eq=False)

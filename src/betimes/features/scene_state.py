@@ -7,6 +7,7 @@ from itertools import combinations
 from betimes.config.settings import Camera
 from betimes.core.types import BodyState, Need, Observation
 from betimes.features.body.movement import Mover, gap
+from betimes.features.interaction.company import Company
 from betimes.features.interaction.ownership import Ownership
 from betimes.features.scene import traffic
 from betimes.features.scene.crowd import CrowdFlow
@@ -42,7 +43,7 @@ class SceneState:
         self.bodies: Mapping[int, BodyState] = {}
         self.resting: set[int] = set()  # the people in a rest zone
         self.places, self.stays, self.crowd = ZoneIndex(camera, (1, 1)), Stays(), CrowdFlow()
-        self.ownership = Ownership()
+        self.ownership, self.company = Ownership(), Company()
         self.oddness = motion_baseline and Oddness(motion_baseline)
         self._census, self._counted_at = (
             Census() if "vehicle" in sorts and not motion_baseline else None,
@@ -55,6 +56,7 @@ class SceneState:
         """Carry on with what was known before the settings changed."""
         self.time, self.movers, self.stays = earlier.time, earlier.movers, earlier.stays
         self.crowd, self.ownership, self._pairs = earlier.crowd, earlier.ownership, earlier._pairs
+        self.company = earlier.company
 
     def update(self, observation: Observation) -> None:
         elapsed, self.time = observation.time - self.time, observation.time
@@ -64,8 +66,9 @@ class SceneState:
         if self._camera.lines:
             self.places.update(self.time, self.movers)
         if self._times_stays:
-            self.stays.update(self.time, self.people)
+            self.stays.update(self.time, self.people, observation.size)
         self.crowd.update(observation)
+        self.company.update(observation)
         if self._camera.zones:
             self.resting = {id for id, mover in self.people.items() if self.places.is_resting(mover.xyxy)}
         self.bodies, self.observation = observation.bodies, observation

@@ -16,6 +16,7 @@ from betimes.engine.scorer import Scorer
 from betimes.engine.spec import Gate, KindSpec, Trigger
 from betimes.features.cue_sets import PERCEPTION_OF
 from betimes.kinds import shipped
+from betimes.kinds.assault import gates as assault_gates
 from betimes.kinds.fall import gates as fall_gates
 from betimes.kinds.fall.lifecycle import FallLifecycle
 
@@ -128,6 +129,8 @@ class KindRegistry:
             rule = self.rules[name]
             early, confirmed = Trigger(rule.early_at), Trigger(rule.confirm_at)
             lifecycle, gates = _LIFECYCLES[rule.lasts]
+        if name == shipped.ASSAULT:
+            gates = assault_gates.GATES
         if shift := _SENSITIVITY_SPAN * (0.5 - settings.sensitivity):
             early, confirmed = (_shifted(trigger, shift) for trigger in (early, confirmed))
         hours = [Hours.parse(text) for text in settings.hours]

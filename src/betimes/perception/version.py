@@ -15,6 +15,7 @@ SOURCES = (
     "video",
     "core",
     *(f"features/body/{name}.py" for name in ("parts", "posture", "state", "tracker")),
+    "features/signal_history.py",
 )
 
 

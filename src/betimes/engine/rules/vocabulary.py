@@ -135,6 +135,12 @@ WORDS: dict[str, Word] = {
         false_as="the source is a track file",
         of=None,
     ),
+    "alone": Word(
+        0,
+        lambda scene: scene.company.is_alone,
+        true_as="one person has been seen",
+        false_as="two people have been seen",
+    ),
     "people": Word(0, lambda scene: len(scene.people)),
     "crowd_size": Word(0, lambda scene: scene.crowd.people, {"many": _from(4, 6)}),
     "crowd_speed": Word(

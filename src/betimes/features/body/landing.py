@@ -18,6 +18,7 @@ _CUES = (
     Cue("seen_lying", high="seen lying on the floor"),
     Cue("fastest_sinking", high="went down fast"),
     Cue("longest_drop", high="went down fast"),
+    Cue("head_drop", high="head dropped fast"),
     Cue("in_one_movement", high="went down in one movement"),
     Cue("fastest_movement", high="landed hard"),
 )
@@ -25,11 +26,12 @@ _UNKNOWN = dict.fromkeys((cue.name for cue in _CUES), math.nan)
 
 
 def cues_of(verdict: Verdict, impact: Impact) -> dict[str, float]:
-    sinking, drop, descent, speed = impact
+    sinking, drop, descent, speed, head_drop = impact
     return {
         "seen_lying": verdict.lying,
         "fastest_sinking": sinking,
         "longest_drop": drop,
+        "head_drop": head_drop,
         "in_one_movement": drop / max(descent, 0.4),
         "fastest_movement": speed,
     }

@@ -7,6 +7,7 @@ from betimes.core import boxes
 from betimes.core.types import BodyState, Floats, Look, Observation, Posture, Track, Verdict
 from betimes.features.body import posture
 from betimes.features.body.parts import Body, Stature
+from betimes.features.signal_history import Peaks
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class BodyConfig:
     off_seconds: float = 3.0  # off the floor, after which their time there starts again
     still_speed: float = 0.12  # body lengths a second: breathing and noise are slower
     still_seconds: float = 1.0  # over which that speed is averaged, so that a twitch does not count
+    drop_seconds: float = 0.8  # a fall's descent takes about 0.6 s
+    drop_memory: float = 3.0  # seconds for which a drop is remembered
     roll_seconds: float = 4.0  # from a bed to the floor, for someone who rolled off it
     roll_drop: float = 0.4  # of their height in bed
 
@@ -50,6 +53,8 @@ class BodyHistory:
         self._posture: Posture = "seated"
         self._rested: tuple[float, Floats] | None = None  # when and where they last lay on a bed
         self._speed = self._up_for = self._off_for = 0.0
+        self._highest: Peaks[float] = Peaks(CONFIG.drop_seconds)
+        self._drops: Peaks[tuple[float, float]] = Peaks(CONFIG.drop_memory)
         self._is_sure = self._came_down = self._rolled_out = False
 
     @property
@@ -63,6 +68,10 @@ class BodyHistory:
     @property
     def is_seen_down(self) -> bool:
         return self.seen_down_at < math.inf
+
+    def head_drop(self, now: float) -> tuple[float, float]:
+        """Return the most that their top has lately sunk in one movement, in pixels, and when."""
+        return self._drops.best(now) or (0.0, now)
 
     def take_look(self, look: Look, is_beside_another: bool) -> None:
         """Beside someone who was down already, a look may be seeing them."""
@@ -114,6 +123,9 @@ class BodyHistory:
         return posture.seems_down(body, self.stature, self._standing)
 
     def _note_movement(self, body: Body, stature: float, elapsed: float) -> None:
+        self._highest.add(self._time, -body.top, body.top)
+        drop = body.top - (self._highest.best(self._time) or 0.0)
+        self._drops.add(self._time, drop, (drop, self._time - CONFIG.drop_seconds / 2))
         # The spread of the flow shows a moving arm, which the mean hides.
         speed = float(abs(self.track.flow).max()) / stature
         if not math.isnan(speed):

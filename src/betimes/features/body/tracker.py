@@ -1,6 +1,6 @@
 """`BodyTracker` gives each person one id and one state, whatever becomes of their track."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,9 +59,10 @@ class BodyTracker:
             self._last = self._updated(observation)
         return replace(observation, tracks=self._last.tracks, bodies=self._last.bodies)
 
-    def lately_lost(self, time: float) -> list[BodyHistory]:
-        """Return the people who have just dropped out of sight."""
-        return [p for p in self._people.values() if p.seen_at < time and p.id not in self._last.bodies]
+    @property
+    def people(self) -> Collection[BodyHistory]:
+        """Return everyone who is known, with those who have just dropped out of sight."""
+        return self._people.values()
 
     def _updated(self, observation: Observation) -> Observation:
         time = observation.time

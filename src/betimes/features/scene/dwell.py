@@ -8,6 +8,7 @@ from betimes.features.body.movement import Mover
 # In body heights.
 _ROAMING, _SAME_PLACE, _NEW_TRACK_REACH, _STILL_SPEED = 1.5, 0.4, 1.0, 0.25
 _VACANT_SECONDS = 4.0
+_EDGE = 0.12  # of the picture's sides
 
 
 @dataclass
@@ -31,8 +32,12 @@ class Stays:
         held = (stay for stay in self._stays if stay.holder == person and stay.seen_at == self._time)
         return self._time - min((stay.since for stay in held), default=self._time)
 
-    def update(self, time: float, in_view: Mapping[int, Mover]) -> None:
+    def update(self, time: float, in_view: Mapping[int, Mover], size: tuple[int, int]) -> None:
         self._time = time
+        gone = {
+            stay.holder for stay in self._stays if stay.holder not in in_view and _has_walked_out(stay, size)
+        }
+        self._stays = [stay for stay in self._stays if stay.holder not in gone]
         for stay in self._stays:
             holder = _holder(stay, time, in_view)
             if holder is not None:
@@ -46,6 +51,15 @@ class Stays:
             # A stay begins at every half step of the way, so that one is centred wherever they stop.
             if all(abs(stay.anchor - mover.centre) > _ROAMING / 2 * mover.size for stay in held):
                 self._stays.append(_Stay(person, time, mover.centre, time, mover.centre))
+
+
+def _has_walked_out(stay: _Stay, size: tuple[int, int]) -> bool:
+    """Its holder was last seen at an edge, and not where they had stayed, so the next to come is another."""
+
+    def is_at_edge(point: complex) -> bool:
+        return not (_EDGE < point.real / size[0] < 1 - _EDGE and _EDGE < point.imag / size[1] < 1 - _EDGE)
+
+    return is_at_edge(stay.place) and not is_at_edge(stay.anchor)
 
 
 def _holder(stay: _Stay, time: float, in_view: Mapping[int, Mover]) -> int | None:

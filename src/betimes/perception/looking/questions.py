@@ -1,9 +1,11 @@
 """These functions find the places that are worth a look. Each look costs a tenth of a second."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Impact, Observation
@@ -19,6 +21,7 @@ class QuestionConfig:
 
     sinking: float = 0.4  # lengths a second: nearly every fall is faster, and most sitting down is not
     drop: float = 0.2  # lengths in one movement; less is an arm
+    head_drop: float = 0.4  # lengths in one movement, which is more than to a chair
     speed: float = 1.0  # lengths a second any way, for someone who is seen from above
     doubted: float = 1.8  # times as much is asked of someone who is lost, or who seems to stand
     after_seconds: float = 0.55  # from the fastest moment, by which a body has landed
@@ -40,6 +43,7 @@ class Region(NamedTuple):
     length: float
     person: int | None  # None for a shape that no track has followed
     is_doubted: bool  # only a hard landing there is worth a look
+    head_drop: tuple[float, float] = 0.0, 0.0  # in pixels, and when
 
 
 class Question(NamedTuple):
@@ -50,14 +54,16 @@ class Question(NamedTuple):
     impact: Impact = Impact()
 
 
-def regions_of(seen: Observation, lost: Sequence[BodyHistory], blobs: Sequence[Floats]) -> list[Region]:
+def regions_of(
+    seen: Observation, people: Collection[BodyHistory], blobs: Sequence[Floats], is_view_new: bool
+) -> list[Region]:
     """A track may hold only a part of someone, so it is joined to the foreground that it lies on."""
-    people = [(t, seen.bodies[t.id].stature) for t in seen.tracks] + [(p.track, p.stature) for p in lost]
     standing = [
         track for track in seen.tracks if _seems_to_stand(Body.of(track), seen.bodies[track.id].stature)
     ]
     regions, explained, least = [], set(), CONFIG.least_blob * max(seen.size)
-    for track, stature in people:
+    for person in people:
+        track, stature = person.track, person.stature
         xyxy, most = track.xyxy, max(1.3 * stature, 2.2 * boxes.longer_side(track.xyxy), 3 * least)
         under = [at for at, blob in enumerate(blobs) if boxes.overlap(track.xyxy, blob) > 0.4]
         for at in under:
@@ -66,9 +72,13 @@ def regions_of(seen: Observation, lost: Sequence[BodyHistory], blobs: Sequence[F
                 if all(boxes.share_inside(other.xyxy, blobs[at]) < 0.5 for other in standing):
                     xyxy = joined
         is_lost = track.id not in seen.bodies
+        if is_lost and is_view_new:  # there is no foreground yet to show where they went
+            xyxy, is_lost = xyxy + np.array([-0.2, 0, 0.2, 0.1]) * stature, False
         if under or not is_lost:  # or else they have simply left
             length = max(stature, 0.8 * boxes.longer_side(xyxy))
-            regions.append(Region(xyxy, length, track.id, is_lost or track in standing))
+            regions.append(
+                Region(xyxy, length, track.id, is_lost or track in standing, person.head_drop(seen.time))
+            )
     # What moves beside someone who is up and about is their shadow, or something in their hands.
     astir = [boxes.grown(t.xyxy, 0.5) for t in standing if seen.time - seen.bodies[t.id].still_since < 2]
     for at, blob in enumerate(blobs):
@@ -89,10 +99,18 @@ def landing_in(region: Region, seen: Observation, flows: FlowHistory) -> tuple[Q
     """Ask about something that has just gone down fast, and say whether it has come to rest."""
     state = seen.bodies.get(region.person or 0)
     more = CONFIG.doubted if region.is_doubted else 1.0
-    if flows.fastest < CONFIG.sinking * more * region.length:
+    head_drop, dropped_at = region.head_drop[0] / region.length, region.head_drop[1]
+    has_dropped = head_drop > CONFIG.head_drop * more
+    if flows.fastest < CONFIG.sinking * (0.5 if has_dropped else more) * region.length:
         return None, False
     impact, since, moved_at, sinking_now, speed_now = flows.at(region.xyxy, region.length, seen)
-    if impact.sinking < CONFIG.sinking * more or impact.drop < CONFIG.drop * more:
+    impact, has_sunk = (
+        impact._replace(head_drop=head_drop),
+        impact.sinking > CONFIG.sinking * more and impact.drop > CONFIG.drop * more,
+    )
+    if not has_sunk and has_dropped and impact.sinking > CONFIG.sinking / 2:
+        since = dropped_at
+    elif not has_sunk:
         may_be_from_above = not state or state.upright_at == -math.inf or state.is_from_above
         if not may_be_from_above or impact.speed < CONFIG.speed * more:
             return None, False

@@ -88,7 +88,7 @@ class LookScheduler:
         known = self._bodies.update(seen)
         if blobs is not None and (is_last or time - self._searched_at >= _CONFIG.every):
             self._searched_at = time
-            regions = questions.regions_of(known, self._bodies.lately_lost(time), blobs)
+            regions = questions.regions_of(known, self._bodies.people, blobs, time - self._view_began_at < 3)
             self._note_shapes(regions, time)
             self._search_for_the_unmoving(image, known)
             if self._allowance >= 1 and len(self._pending) < 2:
@@ -151,7 +151,7 @@ class LookScheduler:
                 yield question
 
     def _search_for_the_unmoving(self, image: Image, seen: Observation) -> None:
-        """Survey a new view, or one in which a new shape has settled, and ask about what no track explains."""
+        """Survey a new view, or one where a new shape has settled, and ask about what no track explains."""
         time, changes = seen.time, [self._view_began_at, *(shape.since for shape in self._shapes)]
         since = min((at for at in changes if at > self._surveyed_at), default=math.inf)
         if time - since > _CONFIG.survey_seconds and time - self._surveyed_at > _CONFIG.survey_every:
@@ -186,7 +186,7 @@ class LookScheduler:
         )
 
     def _rechecks(self, image: Image, seen: Observation, regions: list[Region]) -> Iterator[Question]:
-        """Look again at someone who may be on the floor, but only once their place has changed."""
+        """Look again at someone who may be on the floor, once their place has changed."""
         for id, state in seen.bodies.items():
             if not (look := state.look) or look.verdict.floor < BODIES.floor:
                 continue

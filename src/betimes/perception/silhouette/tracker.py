@@ -5,18 +5,19 @@ from itertools import count
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from betimes.core import boxes
 from betimes.core.types import JOINT_COUNT, OUTLINE_SIDE, Floats, Frame, Image, Observation, Track
 from betimes.perception.silhouette.foreground import Foreground, stands_out
 from betimes.perception.silhouette.parts import PartTracker
+from betimes.perception.tracking.core import Lifespan, Phase, associate
 
 _WORK_PIXELS = 320 * 240
 _MIN_BODY_SHARE = 0.003  # of the picture
 _JOIN_SHARE = 0.05  # of its height: pieces this near are one body
 _MIN_MATCH = 0.1
-_LOST_SECONDS, _PROVING_SECONDS, _STILL_SECONDS = 0.6, 1.0, 30.0
+_LIFESPAN = Lifespan(tentative=0.0, confirmed=0.0, coasting=0.6)  # a figure has its id at once
+_PROVING_SECONDS, _STILL_SECONDS = 1.0, 30.0
 
 
 @dataclass
@@ -48,7 +49,11 @@ class SilhouetteTracker:
             self._start_view(size)
         scale = min(np.sqrt(_WORK_PIXELS / np.prod(size)), 1.0)
         image = cv2.resize(frame.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        self._figures = [figure for figure in self._figures if time - figure.seen_at < _LOST_SECONDS]
+        self._figures = [
+            figure
+            for figure in self._figures
+            if _LIFESPAN.phase(True, time - figure.seen_at) is not Phase.LOST
+        ]
         # What has not moved for long may be a chair, and is left to fade into the background.
         alive = [figure.xyxy for figure in self._figures if time - figure.rested_at[0] < _STILL_SECONDS]
         proven = [
@@ -87,13 +92,10 @@ class SilhouetteTracker:
         """Nothing is ever left to be done."""
 
     def _identify(self, found: list[Floats], time: float) -> list[_Figure]:
-        overlaps = [
-            [boxes.iou(boxes.grown(f.xyxy, 0.1), boxes.grown(xyxy, 0.1)) for f in self._figures]
-            for xyxy in found
-        ]
-        matches = np.reshape(overlaps, (len(found), len(self._figures)))
-        pairs = zip(*linear_sum_assignment(matches, maximize=True), strict=True)
-        known = {row: self._figures[column] for row, column in pairs if matches[row, column] >= _MIN_MATCH}
+        def likeness(row: int, figure: _Figure) -> float:
+            return boxes.iou(boxes.grown(figure.xyxy, 0.1), boxes.grown(found[row], 0.1))
+
+        known = dict(associate(range(len(found)), self._figures, likeness, _MIN_MATCH)[0])
         for row, xyxy in enumerate(found):
             if row not in known:
                 known[row] = _Figure(next(self._ids), xyxy, time, time, (time, xyxy))

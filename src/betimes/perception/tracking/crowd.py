@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from betimes.core import boxes
 from betimes.core.types import JOINT_COUNT, Floats, Frame, Image, Track
 from betimes.perception.models.yolox import Detection
 from betimes.perception.motion.sensor import Motion
+from betimes.perception.tracking.core import Lifespan, Phase, associate
 
 _BUSY_PEOPLE, _BUSY_SECONDS = 4, 30.0
 _SMALL_SHARE, _UPRIGHT = 0.33, 1.6  # of the picture's height; height over width
 _BIRTH_SCORE, _SURE_SCORE = 0.5, 0.8
-_SHOWN_SECONDS, _KEPT_SECONDS, _CANDIDATE_SECONDS = 0.35, 4.0, 0.6  # since the last detection
+_LIFESPAN = Lifespan(tentative=0.6, confirmed=0.35, coasting=4.0)  # since the last detection
 # In body heights.
 _REACH, _REACH_A_SECOND, _EARNING_DISTANCE, _GOING_DOWN_SPEED = 0.35, 0.4, 0.12, 0.5
 _CLOTHES_COST, _MOST_COST = 0.04, 2.1
@@ -51,7 +51,7 @@ class Walker:
             return _MOST_COST
         growth = abs(np.log(max(boxes.extent(found.xyxy)[1], 1) / self._height))
         unlike = _CLOTHES_COST * np.linalg.norm(clothes - self.clothes, axis=1).mean()
-        doubts = 0.1 * min(unseen_for, 2) + 0.3 * (not self.id) + 0.2 * (found.score < 0.4)
+        doubts = 0.1 * min(unseen_for, 2) + (0.0 if self.id else 0.3) + (0.2 if found.score < 0.4 else 0.0)
         return min(away + growth + unlike + doubts, _MOST_COST)
 
     def take(self, found: Detection, clothes: Floats | None) -> None:
@@ -76,8 +76,12 @@ class Walker:
         return self._sightings >= 3 and bool(gone > _EARNING_DISTANCE * self._height)
 
     @property
+    def phase(self) -> Phase:
+        return _LIFESPAN.phase(self.id is not None, self._time - self.seen_at)
+
+    @property
     def is_shown(self) -> bool:
-        return self.id is not None and self._time - self.seen_at < _SHOWN_SECONDS
+        return self.phase is Phase.CONFIRMED
 
     def is_in(self, size: tuple[int, int]) -> bool:
         centre = boxes.centre(self.xyxy)
@@ -108,7 +112,7 @@ class Crowd:
             walker
             for walker in self.walkers
             if not walker.is_going_down and walker.is_in(self._size)
-            if time - walker.seen_at < (_KEPT_SECONDS if walker.id else _CANDIDATE_SECONDS)
+            if walker.phase is not Phase.LOST
         ]
         return going_down
 
@@ -131,25 +135,17 @@ class Crowd:
         """Take the detections that are walkers, and return the rest."""
         if not self.walkers and frame.time >= self._busy_until:
             return list(detections)
-        clothes = [_clothes(frame.image, found.xyxy) for found in detections]
-        costs = np.reshape(
-            [list(map(walker.cost, detections, clothes)) for walker in self.walkers],
-            (len(self.walkers), len(detections)),
-        )
-        unclaimed = dict(enumerate(detections))
-        for row, column in zip(*linear_sum_assignment(costs), strict=True):
-            if costs[row, column] < _MOST_COST:
-                walker, found = self.walkers[row], unclaimed.pop(column)
-                is_clear = all(
-                    other is found or boxes.iou(other.xyxy, found.xyxy) < 0.1 for other in detections
-                )
-                walker.take(found, clothes[column] if is_clear else None)
-                if not walker.id and (walker.has_walked or found.score >= _SURE_SCORE):
-                    walker.id = next(self._ids)
-        for column, found in unclaimed.items():
+        dressed = [(found, _clothes(frame.image, found.xyxy)) for found in detections]
+        pairs, left = associate(self.walkers, dressed, lambda walker, each: -walker.cost(*each), -_MOST_COST)
+        for walker, (found, clothes) in pairs:
+            is_clear = all(other is found or boxes.iou(other.xyxy, found.xyxy) < 0.1 for other in detections)
+            walker.take(found, clothes if is_clear else None)
+            if not walker.id and (walker.has_walked or found.score >= _SURE_SCORE):
+                walker.id = next(self._ids)
+        for found, clothes in left:
             if found.score >= _BIRTH_SCORE and self.suits(frame.time, found.xyxy):
-                self.walkers.append(Walker(frame.time, found.xyxy, clothes[column]))
-        return [found for found in unclaimed.values() if not self.suits(frame.time, found.xyxy)]
+                self.walkers.append(Walker(frame.time, found.xyxy, clothes))
+        return [found for found, _ in left if not self.suits(frame.time, found.xyxy)]
 
     def _is_small_and_upright(self, xyxy: Floats) -> bool:
         width, height = boxes.extent(xyxy)

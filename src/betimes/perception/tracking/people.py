@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Frame, Track
@@ -13,6 +12,7 @@ from betimes.perception.models.blazepose import Crop, PoseEstimator, Skeleton
 from betimes.perception.models.yolox import Detection, ObjectDetector, PoseDetector
 from betimes.perception.motion.sensor import Motion
 from betimes.perception.objects import furniture
+from betimes.perception.tracking.core import associate
 from betimes.perception.tracking.crowd import Crowd, Walker
 from betimes.perception.tracking.person import ACTIVE_SHARE, SURE_DETECTION, Person
 from betimes.perception.tracking.scheduler import InferenceScheduler
@@ -117,6 +117,7 @@ class PeopleTracker:
             rivals = [p for p in self._people if p.is_shown and (p.skeleton or not candidate.skeleton)]
             if candidate.should_confirm(motion, [boxes.grown(rival.xyxy, 0.05) for rival in rivals]):
                 self._admit(candidate)
+        self._merge_heads()
         self._people = [person for person in self._people if not person.is_gone]
 
     def _follow(self, person: Person, frame: Frame, motion: Motion) -> None:
@@ -149,20 +150,14 @@ class PeopleTracker:
         lively = [f.xyxy for f in detections if f.score >= _MIN_BIRTH_SCORE and _is_lively(f, motion)]
         self._scheduler.note_detection(sorted(lively, key=boxes.area, reverse=True), max(self._size))
         detections = self._share_with_crowd(frame, detections)
-        matches = np.array(
-            [[_match(person, found, motion) for found in detections] for person in self._people]
-        )
-        matches = matches.reshape(len(self._people), len(detections))
-        unclaimed = dict(enumerate(detections))
-        for row, column in zip(*linear_sum_assignment(matches, maximize=True), strict=True):
-            if matches[row, column] > 0:
-                person, found = self._people[row], unclaimed.pop(column)
-                fit = _fit(person.skeleton, found.xyxy)
-                is_wanted = person.id or _is_lively(found, motion)
-                if is_wanted and (not person.skeleton or (fit < _GOOD_FIT and not found.crop)):
-                    self._search(person, frame, motion, found.xyxy, found.crop)
-                person.take_detection(found, motion)
-        for found in unclaimed.values():
+        pairs, left = associate(self._people, detections, lambda person, found: _match(person, found, motion))
+        for person, found in pairs:
+            fit = _fit(person.skeleton, found.xyxy)
+            is_wanted = person.id or _is_lively(found, motion)
+            if is_wanted and (not person.skeleton or (fit < _GOOD_FIT and not found.crop)):
+                self._search(person, frame, motion, found.xyxy, found.crop)
+            person.take_detection(found, motion)
+        for found in left:
             part_of_someone = found.score < 0.7 and self._is_explained(found.xyxy, 0.8)
             if found.score >= _MIN_BIRTH_SCORE and not part_of_someone:
                 person = Person(frame.time, found.xyxy)
@@ -273,6 +268,18 @@ class PeopleTracker:
                 if not loser.id:
                     loser.supported_at = -np.inf
 
+    def _merge_heads(self) -> None:
+        """The pose network can see a whole figure in the back of a head, as someone enters from below."""
+        for part, whole in permutations([person for person in self._people if person.id], 2):
+            top, bottom = whole.xyxy[1::2]
+            is_head = boxes.share_inside(part.xyxy, boxes.grown(whole.xyxy, 0.05)) > 0.9 and part.xyxy[
+                3
+            ] < top + 0.6 * (bottom - top)
+            if is_head and whole.is_upright and whole.verified_at > max(part.detected_at, part.born_at):
+                whole.id = min(whole.id or 0, part.id or 0)
+                self._people.remove(part)
+                return
+
     def _admit(self, newcomer: Person) -> None:
         """Give an id: that of someone just lost at this spot, or else a new one."""
         reach = boxes.grown(newcomer.xyxy, 0.15)
@@ -310,7 +317,7 @@ def _match(person: Person, found: Detection, motion: Motion) -> float:
     if found.score < 0.5 and boxes.area(found.xyxy) > 2.5 * person.recognised_area:
         return 0.0
     overlap = max(boxes.iou(person.xyxy, found.xyxy), boxes.iou(person.expected, found.xyxy))
-    return overlap + 0.2 * bool(person.id) if overlap >= _MIN_MATCH else 0.0
+    return 0.0 if overlap < _MIN_MATCH else overlap + 0.2 if person.id else overlap
 
 
 def _fit(skeleton: Skeleton | None, xyxy: Floats) -> float:

@@ -10,6 +10,7 @@ from betimes.core.types import JOINT_COUNT, Floats, Track
 from betimes.perception.models.blazepose import Crop, Skeleton
 from betimes.perception.models.yolox import Detection
 from betimes.perception.motion.sensor import Motion
+from betimes.perception.tracking.core import Lifespan, Phase
 
 ACTIVE_SHARE = 0.015  # of a box's pixels must change for it to count as moving
 SURE_DETECTION = 0.8  # chairs and bags reach 0.75
@@ -19,10 +20,9 @@ _EARNING_DISTANCE, _PROVING_DISTANCE = 0.06, 0.25  # body lengths
 _CALM_SINKING, _CALM_STIRRING, _CALM_SECONDS = 0.22, 0.6, 0.3  # body lengths a second, for this long
 _SUDDEN_SINKING, _SUDDEN_SECONDS, _STILL_SECONDS = 0.27, 0.15, 0.4
 _DROPPING, _LANDING_SECONDS = 0.42, 2.0
-_CANDIDATE_SECONDS = 1.2
-_UNSUPPORTED_SECONDS = 2.0
+_LIFESPAN = Lifespan(tentative=1.21, confirmed=0.61, coasting=2.01)  # since there was evidence of them
+_LYING_LIFESPAN = _LIFESPAN._replace(coasting=6.01)  # the detector seldom bears out someone who lies
 _UNRECOGNISED_SECONDS = 30.0  # how long a shape alone holds a track: it may be a moved chair
-_SHOWN_UNSUPPORTED_SECONDS = 0.6
 _VERIFIED_SECONDS = 60.0
 
 
@@ -205,21 +205,20 @@ class Person:
         return self.id is not None and self._time - self.on_foreground_at < 1.0
 
     @property
-    def is_gone(self) -> bool:
-        if boxes.area(self.xyxy) < 4:
-            return True
-        patience = (
-            _UNSUPPORTED_SECONDS * (1 if self.is_upright or not self.skeleton else 3)
-            if self.id
-            else _CANDIDATE_SECONDS
+    def _phase(self) -> Phase:
+        lifespan = _LIFESPAN if self.is_upright or not self.skeleton else _LYING_LIFESPAN
+        return lifespan.phase(
+            self.id is not None, 0.0 if self.is_undisturbed else self._time - self.supported_at
         )
-        return self._time - self.supported_at > patience and not self.is_undisturbed
+
+    @property
+    def is_gone(self) -> bool:
+        return boxes.area(self.xyxy) < 4 or self._phase is Phase.LOST
 
     @property
     def is_shown(self) -> bool:
         """One who has just left is remembered for a while, in case they return, but not reported."""
-        recent = self._time - self.supported_at <= _SHOWN_UNSUPPORTED_SECONDS
-        return self.id is not None and (recent or self.is_undisturbed or self.skeleton is not None)
+        return self.id is not None and (self.skeleton is not None or self._phase is Phase.CONFIRMED)
 
     @property
     def is_undisturbed(self) -> bool:

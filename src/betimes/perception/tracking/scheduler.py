@@ -96,7 +96,7 @@ class InferenceScheduler:
             return bool(person.id) and waited >= self._stretched(wait)
         has_few_frames = self.frame_step > _LONGEST_FLOW_STEP and not self.is_hurried
         if has_few_frames or self._is_in_company(person) or (self._follows_limbs and not person.is_calm):
-            return waited >= _POSE_CLOSE_EVERY * self.is_hurried
+            return waited >= _POSE_CLOSE_EVERY or not self.is_hurried
         if self._follows_limbs or not person.id:
             return waited >= _POSE_CLOSE_EVERY
         return waited >= self._stretched(_POSE_CALM_EVERY if person.is_calm else _POSE_STIRRING_EVERY)
@@ -106,7 +106,7 @@ class InferenceScheduler:
         wait = _SEARCH_STILL_EVERY if person.is_still else _SEARCH_MOVING_EVERY
         if person.has_just_dropped:
             wait = min(
-                self._stretched(wait, person.searches * (not person.is_sudden)), _SEARCH_STILL_EVERY / 2
+                self._stretched(wait, 0 if person.is_sudden else person.searches), _SEARCH_STILL_EVERY / 2
             )
         elif not self._is_in_company(person):
             wait = self._stretched(wait, person.searches)

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Frame, Image, Track
 from betimes.perception.models.yolox import VEHICLES, Detection, ObjectDetector
 from betimes.perception.motion.sensor import Motion
+from betimes.perception.tracking.core import Lifespan, Phase, associate
 
 _WORK_SIDE = 640
 _DETECT_MOVING_EVERY, _DETECT_STILL_EVERY = 0.12, 1.0
 _LEAST_SCORE, _BIRTH_SCORE, _SURE_SCORE, _LEAST_MATCH = 0.15, 0.3, 0.5, 0.25
-_CANDIDATE_SECONDS, _UNSEEN_SECONDS, _ADRIFT_SECONDS = 0.4, 2.5, 0.4
+_LIFESPAN = Lifespan(tentative=0.41, confirmed=2.51, coasting=2.51)  # since the last detection
+_ADRIFT_SECONDS = 0.4
 _LEGIBLE_SHARE = 20 / ObjectDetector.INPUT  # the boxes of smaller ones jump between neighbours
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.2, 0.8, 5)] * 2), axis=-1).reshape(-1, 2)
 _LEAST_POINTS, _RETURN_PIXELS = 5, 1.5
@@ -43,12 +44,8 @@ class _Vehicle:
         self.xyxy = np.concatenate([centre - half, centre + half])
 
     def is_lost(self, time: float) -> bool:
-        if not self.id:
-            return time - self.detected_at > _CANDIDATE_SECONDS
-        return (
-            time - self.detected_at > _UNSEEN_SECONDS
-            or time - max(self.followed_at, self.detected_at) > _ADRIFT_SECONDS
-        )
+        is_adrift = self.id is not None and time - max(self.followed_at, self.detected_at) > _ADRIFT_SECONDS
+        return is_adrift or _LIFESPAN.phase(self.id is not None, time - self.detected_at) is Phase.LOST
 
 
 class VehicleTracker:
@@ -130,15 +127,12 @@ class VehicleTracker:
                 self._vehicles.remove(max(inner, holders[0], key=lambda vehicle: vehicle.id or np.inf))
 
     def _use(self, time: float, detections: list[Detection], motion: Motion) -> None:
-        overlaps = np.reshape(
-            [[boxes.iou(vehicle.xyxy, found.xyxy) for found in detections] for vehicle in self._vehicles],
-            (len(self._vehicles), len(detections)),
+        pairs, left = associate(
+            self._vehicles, detections, lambda a, b: boxes.iou(a.xyxy, b.xyxy), _LEAST_MATCH
         )
-        unclaimed = dict(enumerate(detections))
-        for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
-            if overlaps[row, column] >= _LEAST_MATCH:
-                self._take(time, self._vehicles[row], unclaimed.pop(column))
-        for found in unclaimed.values():
+        for vehicle, found in pairs:
+            self._take(time, vehicle, found)
+        for found in left:
             is_double = any(
                 boxes.iou(found.xyxy, vehicle.xyxy) > 0.45
                 or boxes.share_inside(found.xyxy, vehicle.xyxy) > 0.8

@@ -19,6 +19,7 @@ _TERMS = {
     "seen_lying": [0.2, 0.35, 0.5, 0.65, 0.8],
     "fastest_sinking": [0.2, 0.4, 0.6, 0.8, 1.0],
     "longest_drop": [0.1, 0.2, 0.3, 0.4, 0.5],
+    "head_drop": [0.15, 0.3, 0.45, 0.6],
     "in_one_movement": [0.3, 0.45, 0.6, 0.75],
     "fastest_movement": [0.3, 0.6, 0.9, 1.2, 1.5],
 }
@@ -91,8 +92,9 @@ def fit_landings(clips: Sequence[Landings]) -> Callable[[Inference], Table] | No
 
 
 def _slowed(impact: Impact) -> Impact:
-    sinking, drop, descent, speed = impact
-    return Impact(sinking * _GENTLE_SPEED, drop * _GENTLE_SPEED**0.7, descent, speed * _GENTLE_SPEED)
+    sinking, drop, descent, speed, head_drop = impact
+    part = _GENTLE_SPEED**0.7  # a drop is timed over longer than a fall takes, so it shrinks less
+    return Impact(sinking * _GENTLE_SPEED, drop * part, descent, speed * _GENTLE_SPEED, head_drop * part)
 
 
 def _row(look: Look, impact: Impact | None = None) -> Floats:
