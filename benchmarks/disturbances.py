@@ -19,6 +19,7 @@ import numpy as np
 from betimes.config.loading import parse_site
 from betimes.core.types import Alert, Frame, Image
 from betimes.datasets.labels import Clip, load_labels
+from betimes.datasets.observed import observations_of
 from betimes.perception.factory import Perception
 from betimes.pipeline.camera import replay
 from betimes.pipeline.plan import SiteSettings, build_plan
@@ -90,9 +91,7 @@ def alerts_for(name: str, clip: Clip) -> list[Alert]:
     if name == "already_down":
         frames = (frame for number, frame in enumerate(frames) if number % round(parts.rate / 3) == 0)
     site, _ = parse_site(f"behaviours.fall.floor_seconds = {FLOOR_SECONDS}" * (name == "already_down"))
-    steps = replay(
-        clip.name, map(Perception.find().new_tracker().update, frames), build_plan(SiteSettings(site))
-    )
+    steps = replay(clip.name, observations_of(frames, Perception.find()), build_plan(SiteSettings(site)))
     return [alert for step in steps for alert in step.alerts]
 
 

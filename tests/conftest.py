@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from betimes.perception.models import hub
 from betimes.synthetic.demo import write_video
 from tests.support.rig import Rig, find_program
 
@@ -69,3 +70,9 @@ def real_fall(data):
 def any_fall(request):
     """The test runs on the drawn fall, and again on a real one where there is footage."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def looks():
+    """The test needs SigLIP, which it does not download."""
+    require(hub.is_prepared(), "needs `betimes weights appearance`")

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from betimes.core.types import Frame, Observation, Track
+from betimes.core.types import Frame, Impact, Look, Observation, Track, Verdict
 from betimes.perception.io.mot import TrackFile
 from betimes.pipeline.camera import replay
 from betimes.pipeline.plan import RunOptions, SiteSettings, build_plan
@@ -88,6 +88,15 @@ def moved(observations, id=None, dx=0.0, scale=1.0, since=-1.0):
 
 def together(first, second):
     return [replace(a, tracks=a.tracks + b.tracks) for a, b in zip(first, second, strict=False)]
+
+
+def looked_at(scene, time, impact=(), since=None, **verdict):
+    """The scene with one simulated look, at whoever was last in view by that time."""
+    at = next(number for number, seen in enumerate(scene) if seen.time >= time)
+    box = next(seen.tracks[0].xyxy for seen in reversed(scene[: at + 1]) if seen.tracks)
+    degrees = Verdict(**dict.fromkeys(Verdict._fields, 0.0) | verdict)
+    look = Look(scene[at].time, time - 1 if since is None else since, box, degrees, Impact(*impact))
+    return [*scene[:at], replace(scene[at], looks=(look,), has_update=True), *scene[at + 1 :]]
 
 
 def write_clip(file, images, rate=25):

@@ -19,7 +19,7 @@ import typer
 from betimes.core.errors import BetimesError, InputError
 
 COMMANDS = (
-    "demo scan weights check train usual evaluate operators compare scene scene-train scene-evaluate "
+    "demo scan why weights check train usual evaluate operators compare scene scene-train scene-evaluate "
     "watch node test-alert link console incidents learn"
 ).split()
 

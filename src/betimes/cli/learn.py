@@ -8,21 +8,19 @@ import typer
 from betimes.cli import options
 from betimes.cli.terminal import complain, notice, say
 from betimes.core.errors import BetimesError
-from betimes.features.body.descent import DESCENT
 from betimes.kinds.fall import FALL
-from betimes.kinds.shipped import shipped_model
+from betimes.kinds.shipped import fall_model
 from betimes.perception.io.observations import load_observations
 from betimes.service.setup import ServiceSetup
 from betimes.service.storage.records import TRACKS, Incident, Query
 from betimes.service.storage.store import Store
-from betimes.training.fall.correction import FalseAlarm, correct
-from betimes.training.fall.references import shipped_references
-from betimes.training.series import Series, measure
+from betimes.training.fall.correction import Cues, FalseAlarm, correct
+from betimes.training.fall.references import cues_by_person, shipped_references
 
 
 def command(
     target: options.Stored,
-    undo: Annotated[bool, typer.Option("--undo", help="Go back to before the last lesson.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to before the last correction.")] = False,
     model: options.ModelFile = None,
     store: options.StoreFolder = None,
 ) -> None:
@@ -35,14 +33,14 @@ def _learn(setup: ServiceSetup) -> int:
         raise BetimesError("this corrects the shipped fall model; for your own, add the clips to its labels")
     store = Store.existing(setup.store_folder)
     marked = list(store.find(Query("false-alarm")))
-    alarms = [FalseAlarm(series, each.thresholds[1]) for each in marked for series in _cues_of(each, store)]
+    alarms = [FalseAlarm(cues, each.thresholds[1]) for each in marked for cues in _cues_of(each, store)]
     if skipped := len(marked) - len(alarms):
         notice(
             f"{skipped} of the marked incidents are not falls, or have no stored tracks, and teach nothing."
         )
     held = [incident for incident in store.find(Query("held")) if not incident.is_false_alarm]
-    falls = [*shipped_references(), *(series for each in held for series in _cues_of(each, store))]
-    result = correct(setup.site_models.model() or shipped_model(), alarms, falls)
+    falls = [*shipped_references(), *(cues for each in held for cues in _cues_of(each, store))]
+    result = correct(fall_model(setup.site_models.model()), alarms, falls)
     if not result.alarms:
         say("Nothing to learn: the model raises no fall that is marked as a false alarm.")
         return 0
@@ -65,8 +63,8 @@ def _undo(setup: ServiceSetup) -> int:
     return 0
 
 
-def _cues_of(incident: Incident, store: Store) -> Iterator[Series]:
+def _cues_of(incident: Incident, store: Store) -> Iterator[Cues]:
     file, confirmation = store.path(incident.id, TRACKS), incident.confirmation
     if incident.kind == FALL and confirmation and file.is_file():
-        everyone = measure(load_observations(file), DESCENT)
-        yield from (series for series in everyone if series.subject in confirmation.tracks[:1])
+        people = cues_by_person(load_observations(file))
+        yield from (people[track] for track in confirmation.tracks[:1] if track in people)

@@ -20,7 +20,7 @@ def command(
     scene_model, contents = load_scene_model(model), ObjectFinder()(path)
     found = scene_model.classify(contents.degrees)
     scenes = [each.scene for each in found if each.holds]
-    settings = starter_settings(path, scenes, contents)
+    settings = starter_settings(path, scenes)
     if as_json:
         memberships = {each.scene: round(each.membership, 3) for each in found}
         objects = {name: round(degree, 3) for name, degree in contents.degrees.items()}
@@ -35,6 +35,6 @@ def command(
     for each in found[:4]:
         if each.membership > 0:
             say(f"#   {each.scene} {each.membership:.2f}: {each.why}")
-    say("# Starter settings. Look at any zones with `betimes check` before relying on them.")
+    say("# Starter settings:")
     for line in settings.split("\n"):
         say(line)

@@ -147,13 +147,13 @@ def _span(start: str, end: str, where: str) -> tuple[float, float] | None:
         return None
     if not start or not end:
         raise BetimesError(f"{where}: give both start and end, or neither")
-    span = _seconds(start, where), _seconds(end, where)
+    span = seconds_in(start, where), seconds_in(end, where)
     if span[0] >= span[1]:
         raise BetimesError(f"{where}: the end, {end}, is not after the start, {start}")
     return span
 
 
-def _seconds(text: str, where: str) -> float:
+def seconds_in(text: str, where: str) -> float:
     if not re.fullmatch(r"\d+(:[0-5]?\d){1,2}([.,]\d*)?|(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?", text):
         raise BetimesError(
             f"{where}: {text!r} is not a time; write seconds (62.5) or minutes:seconds (1:02.5)"

@@ -38,7 +38,7 @@ def is_surely_down(verdict: Verdict) -> bool:
 class BodyHistory:
     """This holds what one person's past adds to each new sight of them."""
 
-    def __init__(self, id: int, track: Track, time: float) -> None:
+    def __init__(self, id: int, track: Track, time: float, came_down: bool = False) -> None:
         self.id, self.track = id, track
         self.born_at = self.seen_at = self._time = time
         self.look: Look | None = None
@@ -55,7 +55,8 @@ class BodyHistory:
         self._speed = self._up_for = self._off_for = 0.0
         self._highest: Peaks[float] = Peaks(CONFIG.drop_seconds)
         self._drops: Peaks[tuple[float, float]] = Peaks(CONFIG.drop_memory)
-        self._is_sure = self._came_down = self._rolled_out = False
+        self._is_sure = self._rolled_out = False
+        self._came_down = came_down
 
     @property
     def stature(self) -> float:
@@ -87,6 +88,8 @@ class BodyHistory:
             self._came_down |= not was_down and look.impact.drop > 0
         else:
             self.seen_down_at = math.inf
+        if was_down and not is_followed:  # they were looked at again because something moved
+            self._still_since = look.time
         self.look, self._looked_box = look, self.track.xyxy
 
     def update(

@@ -43,6 +43,7 @@ class BodyTracker:
         self.in_rest_zone = in_rest_zone
         self._people: dict[int, BodyHistory] = {}  # by the id that perception last gave them
         self._furniture: Floats = np.empty((0, 4))
+        self._began_at = 0.0
         self._walked = self._walked_upright = 0.0  # seconds, of everyone in this view
         self._next_held, self._size = _HELD_IDS, (0, 0)
         self._last = Observation(0.0, (0, 0), ())
@@ -52,6 +53,8 @@ class BodyTracker:
             self._furniture = observation.furniture
         if observation.size != self._size:
             self._people, self._size = {}, observation.size
+        if observation.is_new_view:
+            self._began_at = observation.time
         if not (observation.tracks or observation.looks or self._people):
             self._last = observation
             return observation
@@ -131,7 +134,12 @@ class BodyTracker:
             is_theirs = person and boxes.iou(person.track.xyxy, look.xyxy) > CONFIG.same_place
             held = sum(each.seen_at < time for each in self._people.values())
             if not is_theirs and held < _LINKS.most_held:
-                person = BodyHistory(id := self._new_id(), _held(id, look.xyxy), look.since - 1e-3)
+                person = BodyHistory(
+                    id := self._new_id(),
+                    _held(id, look.xyxy),
+                    look.since - 1e-3,
+                    look.since > self._began_at + 1,
+                )
                 self._people[id] = person
         if person:
             reach = boxes.grown(look.xyxy, 0.1)

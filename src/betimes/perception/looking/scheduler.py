@@ -36,7 +36,7 @@ class LookConfig:
     recheck_seconds: float = 15.0  # between looks at someone who moves on the floor
     changed: float = 0.8  # a place has changed when it correlates less than this with how it looked
     survey_seconds: float = 5.0  # after a view begins or a shape settles, it is searched for someone lying
-    survey_every: float = 30.0  # seconds between such searches, at the least
+    survey_every: float = 15.0  # seconds between such searches, at the least
 
 
 _CONFIG = LookConfig()

@@ -47,7 +47,6 @@ OBJECT_DETECTOR = Weights(
     "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx",
     "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d",
 )
-NETWORKS = {"pose": (POSE_LANDMARKS, POSE_DETECTOR), "detector": (OBJECT_DETECTOR,)}
 
 
 class WeightsUnavailable(BetimesError):

@@ -52,6 +52,7 @@ class LiveCamera:
     ) -> None:
         self.name, self._feed, self._cpu = plan.camera.name, feed, cpu or CpuScheduler(1)
         self._analysis = LiveAnalysis(plan, perception, site.store, tell, group)
+        self._perception = perception
         self._health = ViewHealth(time.monotonic(), site.health.patience)
         self._walk_test: WalkTest | None = None
         self._faults, self._frame_age, self._total_age = 0, 0.0, 0.0
@@ -118,6 +119,7 @@ class LiveCamera:
     def _details(self) -> dict[str, Any]:
         latest = self._analysis.recorder.latest if self._has_frames else None
         return unseen_details(self.plan, self._problem, latest[0].step.readings if latest else ()) | {
+            "loss": self._perception.following(self.plan.needs).loss,
             "ended": self._feed.has_ended,
             "size": self._analysis.last and self._analysis.last.size,
             "frames_per_second": round(self._health.rate, 1) if latest else 0.0,

@@ -81,6 +81,7 @@ def unseen_details(plan: CameraPlan, problem: str | None, readings: Sequence[Rea
     return {
         "name": plan.camera.name,
         "problem": problem,
+        "loss": None,
         "privacy": plan.camera.privacy,
         "behaviours": behaviours,
         "zones": [zone.model_dump() for zone in plan.camera.zones],

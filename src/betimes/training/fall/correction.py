@@ -1,6 +1,6 @@
 """Change a fall model as little as will silence some false alarms, while known falls stay confirmed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from betimes import fuzzy
 from betimes.core.types import Floats
 from betimes.engine.model import Column, Model, Table
 from betimes.engine.scorer import Scorer
-from betimes.features.body.descent import DESCENT
+from betimes.features.cue_sets import CUE_SETS
 from betimes.training.columns import FittedColumns, shape_of
 from betimes.training.series import Series
 
@@ -22,10 +22,13 @@ _QUIET_MARGIN, _KEPT_LEAD = 0.7, 2.5
 _ALARM_COST, _FALL_COST = 20.0, 400.0
 
 
+Cues = Mapping[str, Series]  # of one person in one event, by the name of each set of cues
+
+
 class FalseAlarm(NamedTuple):
     """A false alarm is the cues of one marked incident, and its camera's threshold."""
 
-    series: Series
+    cues: Cues
     threshold: float
 
 
@@ -40,14 +43,39 @@ class Correction:
     lost: int
 
 
-def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Series]) -> Correction:
-    (table,) = model.tables
-    (action,) = table.actions
-    old, threshold = Scorer(table), action.confirmed.threshold
+def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Cues]) -> Correction:
+    threshold, old = model.tables[0].actions[0].confirmed.threshold, list(map(Scorer, model.tables))
     falls = [fall for fall in falls if _peak(fall, old) >= threshold]
-    loud = [alarm for alarm in alarms if _peak(alarm.series, old) >= alarm.threshold]
+    loud = [alarm for alarm in alarms if _peak(alarm.cues, old) >= alarm.threshold]
     if not loud:
         return Correction(model, 0, 0, len(falls), 0)
+    # Those already quiet take part too, so that this correction does not undo an earlier one.
+    ceiling = float(logit(min(alarm.threshold for alarm in alarms))) - _QUIET_MARGIN
+    tables = [
+        _corrected(
+            table,
+            [alarm.cues[table.cues] for alarm in alarms if table.cues in alarm.cues],
+            ceiling,
+            [fall[table.cues] for fall in falls if _peak(fall, [scorer]) >= threshold],
+        )
+        for table, scorer in zip(model.tables, old, strict=True)
+    ]
+    new = list(map(Scorer, tables))
+    return Correction(
+        model.model_copy(
+            update={"tables": tables, "trained_on": f"{model.trained_on}; {len(loud)} false alarms"}
+        ),
+        len(loud),
+        sum(_peak(alarm.cues, new) < alarm.threshold for alarm in loud),
+        len(falls),
+        sum(_peak(fall, new) < threshold for fall in falls),
+    )
+
+
+def _corrected(table: Table, alarms: Sequence[Series], ceiling: float, falls: Sequence[Series]) -> Table:
+    if not alarms:
+        return table
+    (action,) = table.actions
     lines = [_Line.of(column, table) for column in action.confirmed.columns]
     fall_rows = [_remembered_rows(fall, table) for fall in falls]
     clearest: list[list[Floats]] = [[] for _ in lines]
@@ -55,9 +83,7 @@ def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Series])
         odds = np.column_stack([line(rows) for line in lines])
         frame, column = np.unravel_index(odds.argmax(), odds.shape)
         clearest[column].append(rows[frame])
-    # Those already quiet take part too, so that this lesson does not undo an earlier one.
-    alarm_rows = np.concatenate([_remembered_rows(alarm.series, table) for alarm in alarms])
-    ceiling = float(logit(min(alarm.threshold for alarm in alarms))) - _QUIET_MARGIN
+    alarm_rows = np.concatenate([_remembered_rows(alarm, table) for alarm in alarms])
     sample = np.concatenate([*fall_rows, alarm_rows])
     columns = [
         _as_column(_moved(line, table, alarm_rows, ceiling, kept), column, table, sample)
@@ -66,16 +92,7 @@ def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Series])
         for line, column, kept in zip(lines, action.confirmed.columns, clearest, strict=True)
     ]
     action = action.model_copy(update={"confirmed": action.confirmed.model_copy(update={"columns": columns})})
-    new = Scorer(table := table.model_copy(update={"actions": [action]}))
-    return Correction(
-        model.model_copy(
-            update={"tables": [table], "trained_on": f"{model.trained_on}; {len(loud)} false alarms"}
-        ),
-        len(loud),
-        sum(_peak(alarm.series, new) < alarm.threshold for alarm in loud),
-        len(falls),
-        sum(_peak(fall, new) < threshold for fall in falls),
-    )
+    return table.model_copy(update={"actions": [action]})
 
 
 class _Line(NamedTuple):
@@ -98,13 +115,14 @@ class _Line(NamedTuple):
         return rows @ self.coefficients + self.offset
 
 
-def _peak(series: Series, scorer: Scorer) -> float:
-    return float(series.memberships(scorer)[:, 1].max())
+def _peak(cues: Cues, scorers: Sequence[Scorer]) -> float:
+    own = (cues[scorer.table.cues].memberships(scorer) for scorer in scorers if scorer.table.cues in cues)
+    return max((float(memberships[:, 1].max()) for memberships in own), default=0.0)
 
 
 def _remembered_rows(series: Series, table: Table) -> Floats:
     """The rows of R as the space-time implication has smoothed them."""
-    partitions, positions = table.partitions, [DESCENT.names.index(name) for name in table.terms]
+    partitions, positions = table.partitions, [CUE_SETS[table.cues].names.index(name) for name in table.terms]
     memory = fuzzy.SpaceTime(lambda r, _: r, table.actions[0].confirmed.tau, partitions.is_unknown)
     steps = np.diff(series.times, prepend=series.times[0])
     return np.array(
@@ -114,7 +132,8 @@ def _remembered_rows(series: Series, table: Table) -> Floats:
 
 def _moved(line: _Line, table: Table, alarms: Floats, ceiling: float, falls: list[Floats]) -> _Line:
     """Each cue keeps its direction, so that the reasons given for an alert stay true."""
-    cues = [DESCENT.cues[DESCENT.names.index(name)] for name in table.terms]
+    by_name = {cue.name: cue for cue in CUE_SETS[table.cues].cues}
+    cues = [by_name[name] for name in table.terms]
     shapes = [shape_of(cue, len(table.terms[cue.name]), 0.0) for cue in cues]
     basis, floors = (
         block_diag(*(shape[0] for shape in shapes)),

@@ -3,30 +3,59 @@
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from betimes.core.types import Observation
 from betimes.features.body.descent import DESCENT
-from betimes.training.series import Series
+from betimes.features.body.landing import LANDING
+from betimes.training.fall.correction import Cues
+from betimes.training.series import Series, measure
 
 FILE_NAME = "reference_falls.npz"
+_CUE_SETS = DESCENT, LANDING
 _BEFORE, _AFTER, _STEP = 0.6, 3.0, 0.12  # seconds, about the fastest moment
 
 
-def excerpt(series: Series, fastest: float) -> Series:
-    near = np.flatnonzero((series.times >= fastest - _BEFORE) & (series.times <= fastest + _AFTER))
-    kept = near[np.unique(series.times[near] // _STEP, return_index=True)[1]]
-    return Series(0, series.times[kept] - fastest, series.values[kept])
+def cues_by_person(observations: Sequence[Observation]) -> dict[int, Cues]:
+    """Measure every cue of the fall model, for each person in some observations."""
+    people: dict[int, dict[str, Series]] = {}
+    for cue_set in _CUE_SETS:
+        for series in measure(observations, cue_set):
+            people.setdefault(series.subject, {})[cue_set.name] = series
+    return dict(people)
 
 
-def save_references(falls: Sequence[Series], file: Path) -> None:
-    rows = np.concatenate([np.column_stack([fall.times, fall.values]) for fall in falls])
-    lengths = [len(fall.times) for fall in falls]
-    np.savez_compressed(file, cues=DESCENT.names, lengths=lengths, rows=rows.astype(np.float16))
+def excerpt(cues: Cues, fastest: float) -> Cues:
+    """Return the seconds round a fall, thinned."""
+    parts = {}
+    for name, series in cues.items():
+        near = np.flatnonzero((series.times >= fastest - _BEFORE) & (series.times <= fastest + _AFTER))
+        if len(kept := near[np.unique(series.times[near] // _STEP, return_index=True)[1]]):
+            parts[name] = Series(0, series.times[kept] - fastest, series.values[kept])
+    return parts
 
 
-def shipped_references() -> list[Series]:
+def save_references(falls: Sequence[Cues], file: Path) -> None:
+    arrays: dict[str, Any] = {}
+    for cue_set in _CUE_SETS:
+        name = cue_set.name
+        rows = [np.column_stack([fall[name].times, fall[name].values]) for fall in falls if name in fall]
+        arrays[name], arrays[f"{name}_cues"] = np.concatenate(rows).astype(np.float16), cue_set.names
+        arrays[f"{name}_lengths"] = [len(fall[name].times) if name in fall else 0 for fall in falls]
+    np.savez_compressed(file, **arrays)
+
+
+def shipped_references() -> list[Cues]:
+    falls: dict[int, dict[str, Series]] = {}
     with files("betimes.training.fall").joinpath(FILE_NAME).open("rb") as file, np.load(file) as saved:
-        assert saved["cues"].tolist() == DESCENT.names, "the cues have changed: rebuild the reference falls"
-        parts = np.split(saved["rows"].astype(float), np.cumsum(saved["lengths"])[:-1])
-    return [Series(0, part[:, 0], part[:, 1:]) for part in parts]
+        for cue_set in _CUE_SETS:
+            name = cue_set.name
+            assert saved[f"{name}_cues"].tolist() == cue_set.names, "the cues have changed: rebuild this file"
+            for at, part in enumerate(
+                np.split(saved[name].astype(float), np.cumsum(saved[f"{name}_lengths"]))
+            ):
+                if len(part):
+                    falls.setdefault(at, {})[name] = Series(0, part[:, 0], part[:, 1:])
+    return list(falls.values())

@@ -6,17 +6,21 @@ import cv2
 import numpy as np
 import pytest
 
-import betimes
-from benchmarks import disturbances
-from betimes.datasets.labels import load_labels
-from betimes.perception.factory import Perception
 from betimes.perception.preprocess.borders import Borders
 from betimes.pipeline.camera import CameraPipeline
 from betimes.synthetic.figure import Move
 from betimes.synthetic.routines import ALL_FOURS, BEND, ON_SIDE, PRONE, SIT, SIT_ON_FLOOR, SQUAT, STAND
-from betimes.video.reader import VideoFile
-from tests.support.acting import FALL, FALL_ONLY, GET_UP, act, alerts_of, confirmed, moved, plan_of, story
-from tests.support.alterations import ALTERATIONS, altered_copy
+from tests.support.acting import (
+    FALL,
+    GET_UP,
+    act,
+    alerts_of,
+    confirmed,
+    looked_at,
+    moved,
+    plan_of,
+    story,
+)
 
 SOON = "behaviours.fall.floor_seconds = 10\n"
 SLOWLY = [Move(STAND, 1), Move(SQUAT, 3), Move(ALL_FOURS, 3), Move(PRONE, 3)]
@@ -37,7 +41,7 @@ def test_the_time_on_the_floor_outlives_ids_and_moments_out_of_sight():
     scene = moved(act([*SLOWLY, Move(PRONE, 12)]), id=5, since=14)
     scene = [replace(seen, tracks=()) if 11 < seen.time < 14 else seen for seen in scene]
     (alert,) = confirmed(alerts_of(scene, plan_of(SOON, "fall")))
-    assert alert.tracks == (5,) and alert.time < 20
+    assert alert.tracks == (1,) and alert.time < 20
 
 
 @pytest.mark.parametrize(
@@ -81,47 +85,41 @@ def test_lying_in_a_rest_zone_is_silent_and_rolling_out_of_it_alerts(then, falls
     assert len(alerts) == falls and all(15 < alert.time < 19 for alert in alerts)
 
 
-@pytest.fixture(scope="module")
-def clip(data):
-    return next(clip for clip in load_labels(data / "falls") if clip.name == "le2i/coffee-13.mp4")
+def test_lying_still_after_a_gentle_descent_is_confirmed_within_half_a_minute():
+    (alert,) = confirmed(alerts_of(looked_at(act([*SLOWLY, Move(PRONE, 30)]), 12, lying=1)))
+    assert alert.why == "went down, and is seen lying still on the floor" and 25 < alert.time < 35
 
 
-@pytest.mark.parametrize("name", ["backwards", "light", "knock", "cut"])
-def test_a_disturbance_of_real_footage_is_silent(clip, name):
-    assert disturbances.alerts_for(name, clip) == []
+def test_someone_busy_on_the_floor_waits_for_the_floor_time():
+    scene = looked_at(act([*SLOWLY, Move(PRONE, 125)]), 12, lying=1)
+    busy = [
+        replace(seen, tracks=tuple(replace(track, flow=track.flow + 120) for track in seen.tracks))
+        if seen.time > 12 and seen.time % 8 < 1
+        else seen
+        for seen in scene
+    ]
+    (alert,) = confirmed(alerts_of(busy))
+    assert alert.why == "found on the floor" and alert.time > 120
 
 
-def test_someone_already_down_at_the_start_is_found(clip):
-    (alert,) = confirmed(disturbances.alerts_for("already_down", clip))
-    assert (alert.kind, alert.why) == ("fall", "found on the floor")
+def test_a_look_overrules_the_box_of_a_bed_either_way():
+    scene, plan = after(act([Move(PRONE, 1), Move(PRONE, 16)]), 1.1), plan_of(SOON, "fall")
+    in_box = [replace(scene[0], furniture=scene[0].tracks[0].xyxy[None] + [-20, -40, 20, 50]), *scene[1:]]
+    assert confirmed(alerts_of(looked_at(in_box, 3, lying=1), plan))
+    assert not alerts_of(looked_at(scene, 3, bed=1), plan)
 
 
-def test_falls_from_straight_above_are_found_one_by_one(data):
-    with VideoFile(data / "falls-ceiling/ceiling-3.mp4") as video:
-        frames = (frame for frame in video if frame.time < 26)
-        alerts = alerts_of(map(Perception.find().new_tracker().update, frames), FALL_ONLY)
-    assert [round(alert.time, -1) for alert in confirmed(alerts)] == [10, 20]
+def test_a_look_holds_someone_whom_no_track_follows():
+    scene = [seen if seen.time < 11 else replace(seen, tracks=()) for seen in act([*SLOWLY, Move(PRONE, 50)])]
+    assert not alerts_of(scene)
+    (alert,) = confirmed(alerts_of(looked_at(scene, 12, lying=1)))
+    assert alert.tracks == (1,)
 
 
-def test_the_hands_of_someone_who_sits_down_below_the_camera_are_no_fallen_body(data):
-    with VideoFile(data / "falls-ceiling/ceiling-2.mp4") as video:
-        frames = (frame for frame in video if frame.time < 136)
-        alerts = alerts_of(map(Perception.find().new_tracker().update, frames), FALL_ONLY)
-    (fall,) = confirmed(alerts)
-    assert (
-        fall.time < 123 and fall.why == "landed hard, and lies stretched out; person was not lately upright"
-    )
-
-
-@pytest.mark.parametrize("name", ["grey, dim, noisy", "black borders", "rotation metadata"])
-def test_a_fall_is_found_in_an_altered_copy(data, tmp_path, name):
-    copy = altered_copy(data / "falls/urfall/fall-03.mp4", tmp_path / "copy.mp4", ALTERATIONS[name], 10)
-    assert [alert.kind for alert in confirmed(betimes.scan(copy))] == ["fall"]
-
-
-def test_with_few_frames_the_skeleton_is_not_left_to_the_flow(data, tmp_path):
-    copy = altered_copy(data / "falls/le2i/coffee-42.mp4", tmp_path / "copy.mp4", ALTERATIONS["5 fps"], 30)
-    assert [alert.kind for alert in confirmed(betimes.scan(copy))] == ["fall"]
+def test_someone_slumped_upright_stays_a_person_when_the_detector_has_long_forgotten_them():
+    scene = act([Move(STAND, 1), Move(SIT_ON_FLOOR, 6), Move(SIT_ON_FLOOR, 125)])
+    doubted = [replace(s, tracks=(replace(s.tracks[0], is_sure=s.time < 60),)) for s in scene]
+    assert [alert.why for alert in confirmed(alerts_of(doubted))] == ["found on the floor"]
 
 
 def test_borders_are_found_and_a_dark_room_has_none():

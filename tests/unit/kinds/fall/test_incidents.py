@@ -9,12 +9,25 @@ from hypothesis import strategies as st
 
 from betimes import fuzzy
 from betimes.features.body.descent import DESCENT
+from betimes.pipeline.camera import CameraPipeline
+from betimes.pipeline.plan import RunOptions, build_plan
 from betimes.synthetic import routines
 from betimes.synthetic.figure import Move
-from betimes.synthetic.routines import PRONE, SQUAT, STAND
+from betimes.synthetic.routines import BEND, PRONE, SQUAT, STAND
 from betimes.training.augment import at_speed, without_joints
 from betimes.training.series import measure
-from tests.support.acting import FALL, FALL_ONLY, GET_UP, act, alerts_of, moved, random_scene, story, together
+from tests.support.acting import (
+    FALL,
+    FALL_ONLY,
+    GET_UP,
+    act,
+    alerts_of,
+    looked_at,
+    moved,
+    random_scene,
+    story,
+    together,
+)
 
 SCORER = FALL_ONLY.kinds["fall"].scorers[0]
 
@@ -33,6 +46,54 @@ def test_getting_up_ends_it_and_the_next_fall_is_a_new_incident():
     assert len({alert.id for alert in alerts}) == 2
 
 
+HARD = 1.2, 0.6, 0.7, 1.4, 0.6  # an impact
+
+
+def test_a_change_of_id_just_after_the_early_alert_loses_nothing():
+    early, *_ = alerts_of(act(FALL))
+    alerts = alerts_of(moved(act(FALL), id=9, since=early.time + 0.3))
+    assert story(alerts) == ["early", "confirmed", "input ended"] and alerts[1].tracks == (1,)
+
+
+def test_a_new_plan_just_after_the_early_alert_loses_nothing():
+    pipeline, alerts = CameraPipeline("camera", FALL_ONLY), []
+    for seen in act(FALL):
+        alerts += pipeline.judge(seen).alerts
+        if alerts and pipeline.plan is FALL_ONLY and seen.time > alerts[0].time + 0.3:
+            alerts += pipeline.replan(build_plan(options=RunOptions(["fall"]))).alerts
+    assert story(alerts) == ["early", "confirmed"]
+
+
+@pytest.mark.parametrize(
+    ("moves", "told"), [([Move(STAND, 5)], ["recovered"]), ([Move(PRONE, 0.1), Move(PRONE, 9)], [])]
+)
+def test_after_a_restart_a_fall_ends_only_if_they_are_up(moves, told):
+    before, after = CameraPipeline("camera", FALL_ONLY), CameraPipeline("camera", FALL_ONLY)
+    for seen in act(FALL):
+        before.judge(seen)
+    after.restore(before.snapshot(), 0.0, seen.size)
+    assert story([alert for seen in act(moves)[5:] for alert in after.judge(seen).alerts]) == told
+
+
+def test_a_look_confirms_a_hard_landing_that_no_skeleton_showed():
+    scene = [seen if seen.time > 2.6 else replace(seen, tracks=()) for seen in without_joints(act(FALL))]
+    assert alerts_of(scene) == []
+    _, confirmed, _ = alerts_of(looked_at(scene, 3, HARD, lying=1))
+    assert confirmed.why.startswith("seen lying on the floor") and confirmed.raised_by == "landing table"
+
+
+def test_a_fall_after_long_bent_over_is_found_by_its_look():
+    scene = act([Move(STAND, 1), Move(BEND, 2), Move(BEND, 14), Move(PRONE, 0.7, free=True), Move(PRONE, 3)])
+    assert story(alerts_of(looked_at(scene, 18.2, HARD, lying=1))) == ["early", "confirmed", "input ended"]
+
+
+@pytest.mark.parametrize(
+    ("seen", "outcome"), [("bed", "withdrawn"), ("seated", "withdrawn"), ("nobody", "confirmed")]
+)
+def test_a_look_overrules_the_skeleton_only_if_it_sees_them_off_the_floor(seen, outcome):
+    assert story(alerts_of(looked_at(act(FALL), 2.5, HARD, **{seen: 1})))[1] == outcome
+
+
 def test_a_stumble_is_withdrawn():
     stumble = [
         Move(STAND, 1.5),
@@ -46,7 +107,7 @@ def test_a_stumble_is_withdrawn():
 def test_getting_up_under_another_id_ends_it():
     alerts = alerts_of(moved(act(FALL + GET_UP), id=7, since=5.5))
     assert story(alerts) == ["early", "confirmed", "recovered"]
-    assert alerts[-1].tracks == (7,)
+    assert alerts[-1].tracks == (1,)
 
 
 def test_losing_sight_of_them_does_not_end_it():

@@ -18,7 +18,9 @@ function cameraCard(name, at) {
       `${Math.round(camera.frames_per_second)} frames a second analysed`,
       `${Math.max(camera.connections - 1, 0)} reconnections`,
     ];
-    fill(facts, el("p", {}, verdict(camera)), el("p", { class: "faint" }, figures.filter(Boolean).join(" · ")));
+    fill(facts, el("p", {}, verdict(camera)),
+      camera.loss && el("p", { class: "bad" }, `Falls are judged by movement alone, so ${camera.loss}.`),
+      el("p", { class: "faint" }, figures.filter(Boolean).join(" · ")));
     fill(
       controls,
       walk && el("p", {}, WALK_HELP),
