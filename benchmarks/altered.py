@@ -14,7 +14,7 @@ from betimes.core.files import safe_name, write_text
 from betimes.datasets.labels import Clip, load_labels
 from betimes.datasets.observed import ObservedClip, observe
 from betimes.evaluation.replay import Folds, run
-from betimes.evaluation.scoring import tally
+from betimes.evaluation.scoring import Outcome, tally
 from betimes.perception.factory import Perception
 from betimes.pipeline.plan import CameraPlan, RunOptions, build_plan
 from betimes.pipeline.site_models import load_model
@@ -50,8 +50,8 @@ def copy_of(clip: Clip, name: str, work: Path) -> Clip:
     return replace(clip, path=file)
 
 
-def score(name: str, clips: list[Clip], models: dict[str, CameraPlan]) -> None:
-    outcomes = [
+def outcomes_of(clips: list[Clip], models: dict[str, CameraPlan]) -> list[Outcome]:
+    return [
         run(
             ObservedClip(
                 each.clip, [seen for seen in each.observations if seen.time <= seconds_of(each.clip)]
@@ -60,7 +60,10 @@ def score(name: str, clips: list[Clip], models: dict[str, CameraPlan]) -> None:
         )
         for each in observe(clips, Perception.find())
     ]
-    found = tally(outcomes, "fall", "confirmed").as_dict()
+
+
+def score(name: str, clips: list[Clip], models: dict[str, CameraPlan]) -> None:
+    found = tally(outcomes_of(clips, models), "fall", "confirmed").as_dict()
     row = {key: found[key] for key in ("found", "events", "quiet_clips_with_alarm", "quiet_clips")}
     errors = {key: [Path(each["video"]).stem for each in found[key]] for key in ("missed", "false")}
     print(json.dumps({"alteration": name, **row, **errors}), flush=True)

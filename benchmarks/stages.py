@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 from betimes.perception.models.blazepose import PoseEstimator
+from betimes.perception.models.siglip import Appearance
 from betimes.perception.models.yolox import ObjectDetector
 from betimes.perception.motion.sensor import MotionSensor
 from betimes.perception.pose_perception import PosePerception
@@ -16,6 +17,7 @@ from betimes.pipeline.scanning import Recording, Scan
 STAGES = {
     "pose": (PoseEstimator, "__call__"),
     "detector": (ObjectDetector, "_proposals"),
+    "look": (Appearance, "embed"),
     "motion": (MotionSensor, "update"),
     "rest of perception": (PosePerception, "update"),
     "cues, BK and rules": (CameraPipeline, "judge"),

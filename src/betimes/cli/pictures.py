@@ -22,7 +22,7 @@ def read_pictures(labels: Path) -> tuple[list[Clip], list[Picture], int]:
 
     def picture(clip: Clip) -> Picture | None:
         try:
-            return Picture(find(clip.path).degrees, frozenset(event.label for event in clip.events))
+            return Picture(find(clip.path), frozenset(event.label for event in clip.events))
         except InputError as error:
             complain(error)
             return None

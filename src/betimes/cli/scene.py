@@ -18,12 +18,12 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     scene_model, contents = load_scene_model(model), ObjectFinder()(path)
-    found = scene_model.classify(contents.degrees)
+    found = scene_model.classify(contents)
     scenes = [each.scene for each in found if each.holds]
     settings = starter_settings(path, scenes)
     if as_json:
         memberships = {each.scene: round(each.membership, 3) for each in found}
-        objects = {name: round(degree, 3) for name, degree in contents.degrees.items()}
+        objects = {name: round(degree, 3) for name, degree in contents.items()}
         say_json({"scenes": scenes, "memberships": memberships, "objects": objects, "settings": settings})
         return
     # Comments, so that the whole output can be saved as a settings file.

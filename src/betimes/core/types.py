@@ -166,6 +166,7 @@ class BodyState(NamedTuple):
     landing: Look | None  # the look that found them newly down, or might have
     came_down: bool  # they were seen off the floor before they were on it
     rolled_out: bool  # they came to the floor straight from a bed or sofa
+    hidden_since: float  # when they dropped out of sight, as behind furniture; infinite if they have not
     is_from_above: bool  # people move about in this view, and are never upright in it
     is_held: bool  # no track follows them, and only a look says that they are there
 

@@ -11,7 +11,6 @@ from betimes.features.body.parts import Body
 from betimes.features.stream import FORGET_SECONDS, SCENE, Subject
 
 _PATIENCE_SECONDS = 3.0  # from the last sign that it has begun, until it is withdrawn
-_EXTRA_PATIENCE = 1.0
 _UNSEEN: Subject = -2  # whoever an incident concerned, before track ids began again
 _REARM_SECONDS = 0.3
 _LOST_SECONDS = 0.5
@@ -183,7 +182,7 @@ class Incidents:
         time = last.time
         if incident.watch.confirmed.is_above and not incident.lifecycle.is_undone(last):
             return self._confirm(incident, time, incident.watch.evidence.confirmed, at_end=True)
-        is_too_soon = time - incident.begun_at < _TOO_SOON_SECONDS and not incident.watch.evidence.blocked_by
+        is_too_soon = time - incident.begun_at < _TOO_SOON_SECONDS
         if (
             is_too_soon
             and incident.clearest_start.membership >= _SURE_START
@@ -243,7 +242,7 @@ class Incidents:
         if watch.confirmed.fires(time) if in_view else watch.confirmed.is_above:
             if in_view or time - watch.seen_at >= _LOST_SECONDS:
                 yield self._confirm(incident, time, watch.evidence.confirmed)
-        elif time - incident.begun_at > _patience(watch.confirmed) and not watch.confirmed.is_above:
+        elif time - incident.begun_at > _PATIENCE_SECONDS and not watch.confirmed.is_above:
             yield self._withdraw(incident, time)
 
     def _confirm(self, incident: _Incident, time: float, degree: Degree, at_end: bool = False) -> Alert:
@@ -292,13 +291,6 @@ class Incidents:
             raised_by=raised_by,
         )
         return incident.latest
-
-
-def _patience(confirmed: _Hold) -> float:
-    """Someone who rolls about before they lie still is given longer."""
-    if confirmed.membership > confirmed.trigger.threshold / 2:
-        return _PATIENCE_SECONDS + _EXTRA_PATIENCE
-    return _PATIENCE_SECONDS
 
 
 def _spot_of(subject: Subject, observation: Observation) -> Spot | None:

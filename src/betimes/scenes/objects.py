@@ -1,11 +1,10 @@
 """This finds the objects in a picture, a video or a LabelMe annotation."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 import numpy as np
@@ -37,30 +36,11 @@ _SYNONYMS = {
 }
 
 
-class Thing(NamedTuple):
-    """This is one object that was found, with its box."""
-
-    name: str
-    degree: float
-    xyxy: Floats | None  # as shares of the picture's width and height
-
-
-@dataclass(frozen=True)
-class Contents:
-    """This holds the objects of one picture or video."""
-
-    objects: list[Thing]
-
-    @property
-    def degrees(self) -> dict[str, float]:
-        """A row of R: the surest of each kind of thing."""
-        return {thing.name: thing.degree for thing in sorted(self.objects, key=lambda thing: thing.degree)}
-
-
 class ObjectFinder:
     """The finder loads the detector only when a picture needs it."""
 
-    def __call__(self, path: Path) -> Contents:
+    def __call__(self, path: Path) -> dict[str, float]:
+        """Return a row of R: the degree of the surest of each kind of object."""
         if not path.is_file():
             raise InputError(f"{path}: no such file")
         if path.suffix.lower() == ".xml":
@@ -77,7 +57,7 @@ class ObjectFinder:
         except weights.WeightsUnavailable as error:
             raise BetimesError(f"finding objects needs the detector; {error}") from None
 
-    def _detect(self, frames: list[Image]) -> Contents:
+    def _detect(self, frames: list[Image]) -> dict[str, float]:
         """Furniture is there in most frames, so what the detector sees only once counts for little."""
         detections: dict[str, list[list[tuple[float, Floats]]]] = defaultdict(list)
         for image in frames:
@@ -88,12 +68,10 @@ class ObjectFinder:
                     detections[name].append(same := [])
                 same.append((min(found.score / _SURE_SCORE, 1.0), xyxy))
         enough = max(_USUALLY * len(frames), 1)
-        objects = []
-        for name, of_kind in detections.items():
-            for seen in of_kind:
-                degrees, places = zip(*seen, strict=True)
-                objects.append(Thing(name, min(sum(degrees) / enough, 1.0), np.median(places, axis=0)))
-        return Contents(objects)
+        return {
+            name: min(max(sum(degree for degree, _ in seen) for seen in of_kind) / enough, 1.0)
+            for name, of_kind in detections.items()
+        }
 
 
 def _some_frames(path: Path) -> list[Image]:
@@ -102,26 +80,17 @@ def _some_frames(path: Path) -> list[Image]:
         return [frame.image for frame in islice(video, 0, frames, -(-frames // _LOOKS))]
 
 
-def _read_labelme(path: Path) -> Contents:
+def _read_labelme(path: Path) -> dict[str, float]:
     try:
         root = ElementTree.parse(path).getroot()
         if root.tag != "annotation":
             raise ValueError("its root is not <annotation>")
-        size = [float((root.findtext(f"imagesize/{side}") or "").strip() or 0) for side in ("ncols", "nrows")]
-        objects = []
+        objects = {}
         for element in root.findall("object"):
             words = (element.findtext("name") or "").lower().replace("_", " ").split()
             name = " ".join([word for word in words if word not in _QUALIFIERS] or words)
-            points = np.array(
-                [[float(point.findtext(axis) or "") for axis in "xy"] for point in element.iter("pt")]
-            )
-            xyxy = (
-                np.r_[points.min(axis=0), points.max(axis=0)] / (size * 2)
-                if len(points) and all(size)
-                else None
-            )
             if name and (element.findtext("deleted") or "").strip() != "1":
-                objects.append(Thing(_SYNONYMS.get(name, name), 1.0, xyxy))
+                objects[_SYNONYMS.get(name, name)] = 1.0
     except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path}: not a LabelMe annotation: {error}") from None
-    return Contents(objects)
+    return objects

@@ -50,14 +50,12 @@ def test_none_one_or_several_scenes_hold(objects, scenes):
     assert {found.scene for found in SceneModel.shipped().classify(objects) if found.holds} == scenes
 
 
-def test_scene_prints_settings_with_a_rest_zone(cli, tmp_path):
+def test_scene_prints_settings_with_no_zone_that_could_silence_a_fall(cli, tmp_path):
     result = cli("scene", labelme(tmp_path / 'the "den".xml', "\nSofa occluded\n", "television"))
     assert result.stdout.startswith("# This looks like: living room.")
     (camera,) = tomllib.loads(result.stdout)["cameras"]
     assert camera["name"] == 'the "den"'
-    assert camera["zones"] == [
-        {"name": "sofa 1", "kind": "rest", "points": [[0.1, 0.5], [0.5, 0.5], [0.5, 0.9], [0.1, 0.9]]}
-    ]
+    assert camera["detect"] == ["fall"] and "zones" not in camera
 
 
 def test_scenes_are_learned_and_scored(cli, tmp_path):

@@ -79,6 +79,9 @@ WORDS: dict[str, Word] = {
     "time_lying_still": _of_body(floor.time_lying_still)._replace(
         said="went down, and is seen lying still on the floor"
     ),
+    "time_out_of_sight": _of_body(floor.time_out_of_sight)._replace(
+        said="went down fast, and has dropped out of sight"
+    ),
     "since_rolling_out": _of_body(floor.since_rolling_out)._replace(
         said="rolled off a bed or sofa onto the floor"
     ),

@@ -17,6 +17,10 @@ class BodyConfig:
     lying: float = 0.6  # a look this sure that they lie on the floor decides by itself
     floor: float = 0.4  # a look this sure that they are on the floor bears out their shape
     surely_floor: float = 0.95  # and one this sure needs no shape; a low seat can reach 0.9
+    gone: float = 0.75  # a look this sure of nobody, where someone has just dropped, finds them hidden
+    hidden_sinking: float = 0.75  # body lengths a second; most crouching is slower
+    hidden_drop: float = 0.38  # body lengths in one movement
+    hidden_seconds: float = 5.0  # for which they are taken to be there, with nothing to show for it
     same_place: float = 0.4  # the overlap of two boxes of someone who has stayed put
     up_seconds: float = 1.0  # standing, after which a look at them on the floor no longer holds
     off_seconds: float = 3.0  # off the floor, after which their time there starts again
@@ -43,6 +47,7 @@ class BodyHistory:
         self.born_at = self.seen_at = self._time = time
         self.look: Look | None = None
         self.seen_down_at = math.inf  # since when looks have said that they are on the floor
+        self.hidden_since = math.inf
         self._landing: Look | None = None
         self._stature, self._uprightness = Stature(), posture.Uprightness()
         self._stature.update(Body.of(track), 0.0)
@@ -70,12 +75,19 @@ class BodyHistory:
     def is_seen_down(self) -> bool:
         return self.seen_down_at < math.inf
 
+    @property
+    def is_held_by_look(self) -> bool:
+        return self.is_seen_down or self.hidden_since < math.inf
+
     def head_drop(self, now: float) -> tuple[float, float]:
         """Return the most that their top has lately sunk in one movement, in pixels, and when."""
         return self._drops.best(now) or (0.0, now)
 
-    def take_look(self, look: Look, is_beside_another: bool) -> None:
+    def take_look(self, look: Look, is_beside_another: bool, may_be_hidden: bool) -> None:
         """Beside someone who was down already, a look may be seeing them."""
+        has_dropped = look.impact.sinking > CONFIG.hidden_sinking and look.impact.drop > CONFIG.hidden_drop
+        is_hidden = may_be_hidden and self._is_sure and has_dropped and look.verdict.nobody > CONFIG.gone
+        self.hidden_since = min(self.hidden_since, look.time) if is_hidden else math.inf
         verdict, was_down = look.verdict, self.is_seen_down
         # With no track on them, nothing else says that anyone is still there.
         is_followed = look.time - self.seen_at < 1
@@ -118,6 +130,7 @@ class BodyHistory:
             self._landing,
             self._came_down,
             self._rolled_out,
+            self.hidden_since,
             is_from_above,
             is_held,
         )
@@ -141,6 +154,12 @@ class BodyHistory:
             self._still_since = self._time
 
     def _expire_look(self, body: Body, stature: float, elapsed: float) -> None:
+        if self._time - self.hidden_since > CONFIG.hidden_seconds or (
+            self.seen_at == self._time
+            and not math.isnan(body.lean)
+            and posture.has_risen(body, stature, self._looked_box)
+        ):
+            self.hidden_since = math.inf
         if not self.look:
             return
         if self.is_seen_down:
@@ -162,7 +181,7 @@ class BodyHistory:
     ) -> Posture:
         """A look outranks their shape and the furniture's boxes, and a rest zone outranks a look."""
         is_standing = posture.is_standing(body, self.stature)
-        if self.is_seen_down:
+        if self.is_held_by_look:
             return "resting" if is_in_rest_zone else "floor"
         if self.look:
             is_on_bed = self.look.verdict.bed == max(self.look.verdict)

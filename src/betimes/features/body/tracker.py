@@ -26,6 +26,7 @@ class LinkConfig:
     overlap: float = 0.5  # of the smaller box, between the new track and where they were
     walking: float = 0.25  # body lengths a second
     walked_seconds: float = 3.0  # at that pace with next to nobody upright show a camera straight above
+    edge: float = 0.05  # of their length: this near the picture's edge, they may just have left
     most_held: int = 20  # which bounds the cost if looks keep erring
 
 
@@ -71,7 +72,7 @@ class BodyTracker:
         time = observation.time
         self._follow(observation.tracks, time)
         for look in observation.looks:
-            self._place(look, time)
+            self._place(look, observation)
         self._people = {key: person for key, person in self._people.items() if _is_kept(person, time)}
         tracks, bodies, is_from_above = (
             [],
@@ -80,7 +81,7 @@ class BodyTracker:
         )
         for person in self._people.values():
             if person.seen_at < time:
-                if not (person.is_seen_down and observation.has_picture):
+                if not (person.is_held_by_look and observation.has_picture):
                     continue
                 person.track = _held(person.id, person.look.xyxy if person.look else person.track.xyxy)
             elif person.track.id != person.id:
@@ -122,12 +123,19 @@ class BodyTracker:
             is_double = lost.is_seen_down and boxes.iou(person.track.xyxy, lost.track.xyxy) > _LINKS.overlap
             if person.seen_at < time or not (is_young or is_double):
                 continue
+            if lost.hidden_since < time and boxes.shared_area(person.track.xyxy, lost.track.xyxy):
+                yield 0.0, key
             overlap = boxes.overlap(person.track.xyxy, lost.track.xyxy)
             if overlap > _LINKS.overlap and not posture.is_standing(Body.of(person.track), lost.stature):
                 yield overlap, key
 
-    def _place(self, look: Look, time: float) -> None:
+    def _place(self, look: Look, observation: Observation) -> None:
+        time = observation.time
         there = [p for p in self._people.values() if boxes.overlap(p.track.xyxy, look.xyxy) > _LINKS.overlap]
+        # The network sees round the box too, so a scrap of foreground beside someone is a look at them.
+        there = there or [
+            p for p in self._people.values() if boxes.shared_area(p.track.xyxy, boxes.grown(look.xyxy, 0.2))
+        ]
         low = [p for p in there if p.is_seen_down or not posture.is_standing(Body.of(p.track), p.stature)]
         person = max(low or there, key=lambda p: boxes.iou(p.track.xyxy, look.xyxy), default=None)
         if not low and is_surely_down(look.verdict):
@@ -149,7 +157,17 @@ class BodyTracker:
                 for other in self._people.values()
                 if other is not person
             )
-            person.take_look(look, any(beside))
+            person.take_look(look, any(beside), self._may_be_hidden(person, look, observation))
+
+    def _may_be_hidden(self, person: BodyHistory, look: Look, observation: Observation) -> bool:
+        """A track also ends on nobody at the picture's edge, in a crowd, or when it slips off its person."""
+        left, _, right, bottom = observation.edges
+        reach = boxes.grown(look.xyxy, _LINKS.edge)
+        is_inside = left < reach[0] and reach[2] < right and reach[3] < bottom
+        others = (other for other in self._people.values() if other is not person)
+        return bool(is_inside) and not any(
+            boxes.shared_area(o.track.xyxy, boxes.grown(look.xyxy, 1.0)) for o in others
+        )
 
     def _new_id(self) -> int:
         self._next_held += 1

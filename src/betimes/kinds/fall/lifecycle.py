@@ -43,6 +43,7 @@ class FallLifecycle(Lifecycle):
             not state or state.is_from_above or not floor.was_upright(state, observation.time)
         )
         self._is_clear = subject < 0  # nobody is known to lie there, as after a restart
+        self._can_be_seen = self._is_clear or bool(state and state.look and state.look.verdict.floor > 0.5)
         self._pieces: set[int] = set()  # a body on the floor may be seen as several
         self._others = {other.id for other in observation.tracks if boxes.iou(other.xyxy, self._lay) < 0.5}
         self._note_others(
@@ -56,7 +57,12 @@ class FallLifecycle(Lifecycle):
 
     def has_happened(self, observation: Observation) -> bool:
         state = observation.bodies.get(self.subject)
-        return state is not None and state.posture == "floor"
+        if not state or state.posture != "floor":
+            return False
+        own = (track for track in observation.tracks if track.id == self.subject)
+        return (
+            bool(state.look) or observation.looking == "off" or any(np.isfinite(t.joints).any() for t in own)
+        )
 
     def is_undone(self, observation: Observation) -> bool:
         state = observation.bodies.get(self.subject)
@@ -69,7 +75,8 @@ class FallLifecycle(Lifecycle):
         elapsed, self._time = min(observation.time - self._time, 0.5), observation.time
         for look in observation.looks:
             if boxes.overlap(look.xyxy, self._last_box) > 0.5:
-                self._is_clear = look.verdict.floor < _CONFIG.clear
+                self._can_be_seen |= look.verdict.floor > 0.5
+                self._is_clear = self._can_be_seen and look.verdict.floor < _CONFIG.clear
         track = self._find(observation)
         self._note_others(observation, track)
         if not track:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ class ImpactConfig:
     peak_seconds: float = 0.3  # a cut or a glitch moves everything for less than this
     drop_seconds: float = 0.8  # a fall's descent takes about 0.6 s
     longest_step: float = 0.25  # seconds: perception sleeps in a still view, where nothing moved
+    sparse_step: float = 0.15  # seconds: over a longer one, flow loses a falling body
     share: float = 0.06  # of a length squared: the fastest fifth of a body is what counts
     above: float = 0.4  # lengths above where it ended, from which it came
     beside: float = 0.15  # and to either side
@@ -53,6 +55,11 @@ class FlowHistory:
     def fastest(self) -> float:
         """Return the highest speed anywhere, in pixels a second."""
         return max((speed for *_, speed in self._flows), default=0.0)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Say whether frames are too far apart for flow to follow a falling body."""
+        return all(later[0] - earlier[0] > _CONFIG.sparse_step for earlier, later in pairwise(self._flows))
 
     def at(self, xyxy: Floats, length: float, observation: Observation) -> Movement:
         size, times = observation.size, np.array([time for time, *_ in self._flows])

@@ -30,7 +30,7 @@ class QuestionConfig:
     least_pixels: int = 24  # of a body's length; the network sees nothing in fewer
     down_seconds: float = 2.0  # that someone has stayed where they seem to be on the floor
     low_seconds: float = 8.0  # of stillness, for someone who has lost height
-    seated_seconds: float = 45.0  # at one spot, for anyone else who is not standing
+    seated_seconds: float = 45.0  # at one spot, for anyone else
 
 
 CONFIG = QuestionConfig()
@@ -80,7 +80,9 @@ def regions_of(
                 Region(xyxy, length, track.id, is_lost or track in standing, person.head_drop(seen.time))
             )
     # What moves beside someone who is up and about is their shadow, or something in their hands.
+    # What is beside someone low is in the look at them.
     astir = [boxes.grown(t.xyxy, 0.5) for t in standing if seen.time - seen.bodies[t.id].still_since < 2]
+    astir += [boxes.grown(region.xyxy, 0.1) for region in regions if not region.is_doubted]
     for at, blob in enumerate(blobs):
         (width, height), is_near = boxes.extent(blob), any(boxes.shared_area(blob, box) for box in astir)
         if at not in explained and width > max(least, height / 2) and height > least / 3 and not is_near:
@@ -104,6 +106,9 @@ def landing_in(region: Region, seen: Observation, flows: FlowHistory) -> tuple[Q
     if flows.fastest < CONFIG.sinking * (0.5 if has_dropped else more) * region.length:
         return None, False
     impact, since, moved_at, sinking_now, speed_now = flows.at(region.xyxy, region.length, seen)
+    if flows.is_sparse and head_drop > impact.drop:  # their box stands in for the flow
+        fastest = max(impact.sinking, head_drop / CONFIG.after_seconds)
+        impact = Impact(fastest, head_drop, max(impact.descent, head_drop), max(impact.speed, fastest))
     impact, has_sunk = (
         impact._replace(head_drop=head_drop),
         impact.sinking > CONFIG.sinking * more and impact.drop > CONFIG.drop * more,
@@ -123,7 +128,7 @@ def landing_in(region: Region, seen: Observation, flows: FlowHistory) -> tuple[Q
 
 def stay_in(region: Region, seen: Observation) -> Question | None:
     """Ask about someone who has stayed low, and has not been looked at there."""
-    if not (state := seen.bodies.get(region.person or 0)) or state.look or region.is_doubted:
+    if not (state := seen.bodies.get(region.person or 0)) or state.look:
         return None
     stayed, still = seen.time - state.settled_at, seen.time - state.still_since
     on_floor = seen.time - state.posture_since
@@ -134,7 +139,7 @@ def stay_in(region: Region, seen: Observation) -> Question | None:
             and min(stayed, on_floor) > CONFIG.down_seconds
             and max(still, on_floor / 3) > CONFIG.down_seconds
         )
-        or (is_low and still > CONFIG.low_seconds)
+        or (is_low and not region.is_doubted and still > CONFIG.low_seconds)
         or stayed > CONFIG.seated_seconds
     )
     return Question(region.xyxy, state.settled_at) if is_due else None

@@ -68,7 +68,7 @@ def _is_kneeling(values: Floats) -> Bools:
     return (_cue(values, "height") > _KNEELING_HEIGHT) & (_cue(values, "flatness") < _KNEELING_DEGREES)
 
 
-_EARLY = _Stage(FALLING, tau=0.05, miss_cost=1.9, kinds=_by_sight)
+_EARLY = _Stage(FALLING, tau=0.05, miss_cost=3.2, kinds=_by_sight)
 # A duck only brushes the threshold. The hold is three judgements of someone who lies still.
 _CONFIRMED = _Stage(FALLEN, tau=0.35, miss_cost=4.0, kinds=_by_posture, hold=0.38)
 

@@ -206,3 +206,10 @@ def test_the_membership_is_the_rescaled_bk_product_of_the_stored_table():
         product = fuzzy.sub_product(r, s, fuzzy.reichenbach, "mean", weights)[0]
         by_hand.append(1 / (1 + np.exp(-column.gain * (product - column.midpoint))))
     assert settled.memberships[0] == pytest.approx(max(by_hand))
+
+
+@pytest.mark.parametrize(("dx", "told"), [(0, ["early", "confirmed", "input ended"]), (-400, [])])
+def test_a_drop_out_of_sight_is_a_fall_unless_it_is_at_the_edge(dx, told):
+    scene = moved(act([Move(STAND, 5)]), dx=dx)
+    scene = [seen if seen.time < 2 else replace(seen, tracks=()) for seen in scene]
+    assert story(alerts_of(looked_at(scene, 2.3, HARD, nobody=1))) == told
