@@ -28,7 +28,7 @@ _GENTLE_SPEED, _COPY_WEIGHT = 0.4, 0.3  # a fall this slow is lying down
 # Written, not fitted, since one room shows falls from above: it takes a clear look and a hard landing both.
 _FROM_ABOVE = Column(
     name="seen lying, from above",
-    midpoint=0.975,
+    midpoint=0.969,
     gain=150,
     rows={name: Row(weight=1, usual=0.85, s=[0, 0, 0.2, 0.55, 1, 0]) for name in FROM_ABOVE},
 )
