@@ -163,7 +163,7 @@ def test_the_settings_have_no_mistake_and_each_camera_keeps_its_kinds(cli):
         pairs = (line.split(": watches for ") for line in text.splitlines() if ": watches for " in line)
         return {camera: set(names.split(", ")) for camera, names in pairs}
 
-    result = cli("check", "every-key.toml")
+    result = cli("check", "every-key.toml", "--no-connect")
     assert result.returncode == 0, result.stderr
     assert kinds(result.stdout) == kinds((RELEASE / "expected/check.txt").read_text("utf-8"))
 

@@ -1,5 +1,6 @@
 """List every mistake in a settings file, and draw its zones."""
 
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -14,14 +15,19 @@ from betimes.config.settings import Camera
 from betimes.config.trust import Trust
 from betimes.core.errors import BetimesError, InputError
 from betimes.core.files import safe_name, typed_path
-from betimes.core.types import Frame, FrameResult, Observation
+from betimes.core.types import Frame, FrameResult, Image, Observation
 from betimes.perception.preprocess.masks import Masks
+from betimes.perception.preprocess.rotation import rotated
 from betimes.pipeline.planner import Planner
 from betimes.report.drawing import Annotator
+from betimes.service.coverage import gaps_in
+from betimes.video.feed import Feed
 from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_videos
 from betimes.video.pictures import read_picture
 from betimes.video.reader import open_video
+from betimes.video.sources import is_live, open_source
 
+_OPEN_SECONDS = 14.0
 _BLANK = np.full((360, 640, 3), 90, np.uint8)
 
 
@@ -33,32 +39,66 @@ def command(
         Path | None, typer.Option(help="A video or picture to draw on, in place of the source.")
     ] = None,
     out: Annotated[Path, typer.Option(help="Where the pictures go.")] = Path("betimes-check"),
+    connect: Annotated[bool, typer.Option(help="Open each camera's stream.")] = True,
 ) -> None:
-    planner, failed = Planner(config, model, camera=camera), False
+    planner, status = Planner(config, model, camera=camera), 0
+    site = planner.settings.site
+    if not site.model_fields_set - {"format"}:
+        raise BetimesError(f"{config}: it holds no settings; add [[cameras]] with a name and a source")
     for number, each in enumerate(planner.cameras or [Camera()], 1):
-        say(f"{each.name}: watches for {', '.join(planner.plan_for(each).kinds)}")
+        plan = planner.plan_for(each)
+        say(f"{each.name}: watches for {', '.join(plan.kinds)}")
         try:
-            Trust.of(planner.folder, each.ca_file, each.verify)
+            trust = Trust.of(planner.folder, each.ca_file, each.verify)
         except BetimesError as error:
             raise BetimesError(f"camera {each.name!r}: {error}") from None
-        if not each.zones and not each.lines:
-            continue
+        for gap in gaps_in(plan, site.outputs):
+            complain(f"camera {each.name!r}: {gap}")
+            status = 2
+        image = None
         try:
-            image = _first_frame(frame or _own_footage(planner.folder, each), must_exist=frame is not None)
-        except InputError as error:
-            complain(error)
-            image, failed = None, True
-        shown = Masks(each).blank(Frame(0.0, _BLANK if image is None else image))
-        drawn = Annotator(each).draw(
-            shown, FrameResult(Observation(0.0, (shown.image.shape[1], len(shown.image)), ()))
-        )
-        out.mkdir(parents=True, exist_ok=True)
-        (picture := out / f"{number}-{safe_name(each.name)}.png").write_bytes(
-            cv2.imencode(".png", drawn)[1].tobytes()
-        )
-        say(f"  zones drawn{' on grey (give --frame for footage)' if image is None else ''}: {picture}")
-    say(f"{config}: no mistakes.")
-    raise typer.Exit(int(failed))
+            if connect and is_live(each.source):
+                image = _live_frame(each, planner.folder, trust)
+            if frame or (image is None and (each.zones or each.lines)):
+                image = _first_frame(
+                    frame or _own_footage(planner.folder, each), must_exist=frame is not None
+                )
+        except BetimesError as error:
+            complain(f"camera {each.name!r}: {error}")
+            status = max(status, 1)
+        if each.zones or each.lines:
+            picture = _draw(each, image, out / f"{number}-{safe_name(each.name)}.png")
+            say(f"  zones drawn{' on grey (give --frame for footage)' if image is None else ''}: {picture}")
+    if status:
+        raise typer.Exit(status)
+    is_unheard = not site.outputs and any(is_live(each.source) for each in planner.cameras)
+    verdict = "there is no output, so alerts show only in the console" if is_unheard else "no mistakes"
+    say(f"{config}: {verdict}.")
+
+
+def _live_frame(camera: Camera, folder: Path, trust: Trust) -> Image:
+    feed = Feed(open_source(camera.source, folder, camera.username, camera.password, trust))
+    feed.start()
+    deadline = time.monotonic() + _OPEN_SECONDS
+    try:
+        while not (arrival := feed.next(0.25)):
+            # A second try may bring the other reading of a password, or another way to log in.
+            if (feed.problem and feed.failures > 1) or time.monotonic() > deadline:
+                raise InputError(f"its stream does not open: {feed.problem or 'it sends no picture'}")
+        say(f"  its stream opens, at {' x '.join(map(str, arrival.frame.size))}")
+        return arrival.frame.image
+    finally:
+        feed.stop()
+
+
+def _draw(camera: Camera, image: Image | None, file: Path) -> Path:
+    shown = Masks(camera).blank(
+        Frame(0.0, _BLANK) if image is None else rotated(Frame(0.0, image), camera.rotate)
+    )
+    drawn = Annotator(camera).draw(shown, FrameResult(Observation(0.0, shown.size, ())))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(cv2.imencode(".png", drawn)[1].tobytes())
+    return file
 
 
 def _own_footage(folder: Path, camera: Camera) -> Path:

@@ -128,9 +128,12 @@ class _Scanner:
 
             self.report = ScanReport(out)
         if store:
+            from betimes.service.privacy import note_settings
             from betimes.service.storage.archive import Archive
 
             self._archive = Archive(store, planner.settings.site.store)
+            if planner.config:
+                note_settings(store, planner.config, planner.settings.site)
         self._read, self.failed = set[str](), set[str]()
         for path, failure in failures.items():
             self._fail(path, failure)

@@ -7,7 +7,6 @@ from datetime import datetime
 from betimes.cli.terminal import STAGE_STYLES, notice, say
 from betimes.core.types import Alert
 from betimes.service.watch import Service
-from betimes.service.web.access import token_of
 from betimes.service.web.server import serve
 
 
@@ -15,7 +14,7 @@ def run_until_stopped(service: Service, port: int | None) -> None:
     address, folder = serve(service, port), service.store.folder
     notice(f"Store: {folder}")
     if sys.stderr.isatty():
-        notice(f"Console: {address}#token={token_of(folder)}")
+        notice(f"Console: {address}#token={service.token}")
     else:  # a log
         notice(f"Console: {address} (`betimes link` prints this with its token)")
     for number in (signal.SIGINT, signal.SIGTERM):

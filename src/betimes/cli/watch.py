@@ -4,7 +4,7 @@ from betimes.cli import options
 from betimes.cli.serving import print_words, run_until_stopped
 from betimes.cli.terminal import keep_results_apart, notice, say_json
 from betimes.config.service import Output
-from betimes.core.errors import BetimesError, InputError
+from betimes.core.errors import InputError
 from betimes.core.types import Alert
 from betimes.service.cameras.workers import Workers, local_workers
 from betimes.service.setup import ServiceSetup
@@ -21,8 +21,6 @@ def command(
     cluster: options.Cluster = None,
 ) -> None:
     setup = ServiceSetup(target, store, model, detect.split(","))
-    if not setup.cameras:
-        raise BetimesError(f"{setup.settings_file} lists no camera; add [[cameras]] with a name and a source")
     workers: Workers = local_workers
     if cluster:
         from betimes.cluster.joining import join

@@ -8,11 +8,25 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from betimes.config.service import Console, Health, Output, Storage
+from betimes.config.service import BedExit, Console, Health, Inactivity, Output, Storage
 from betimes.config.settings import ONE_STEP_KEYS, Behaviour, Camera, Line, Rule, Site, Step, Zone
 
-CameraGroup = tuple[str | int, ...]
-_SECTIONS = Site, Camera, Zone, Line, Behaviour, Rule, Step, Output, Storage, Console, Health
+KeyPath = tuple[str | int, ...]
+_SECTIONS = (
+    Site,
+    Camera,
+    Zone,
+    Line,
+    Behaviour,
+    Rule,
+    Step,
+    Output,
+    Storage,
+    Console,
+    Health,
+    Inactivity,
+    BedExit,
+)
 _KEYS = {field.alias or name for s in _SECTIONS for name, field in s.model_fields.items()} | {
     "seconds",
     "floor_seconds",
@@ -79,14 +93,14 @@ def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
     return next((f"; {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, line)), "")
 
 
-def _as_written(content: Any, place: CameraGroup) -> CameraGroup:
+def _as_written(content: Any, place: KeyPath) -> KeyPath:
     """A rule of one step is written without its list."""
     if place[0] == "rules" and place[2:4] == ("steps", 0) and "steps" not in content["rules"][place[1]]:
         return place[:2] + place[4:]
     return tuple(key for key in place if key != "[key]")
 
 
-def _mend(content: Any, place: CameraGroup, error: Any) -> str:
+def _mend(content: Any, place: KeyPath, error: Any) -> str:
     """Replace what is wrong by the nearest valid name, or else take it out. Returns what was wrong."""
     path = _walk(content, place)
     holder, key = path[-1]
@@ -98,6 +112,9 @@ def _mend(content: Any, place: CameraGroup, error: Any) -> str:
         return unknown("key", key, names) if key not in names else "belongs inside a step, since it has steps"
     if error["type"] == "literal_error" and key != "format":
         names = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        if key == "rotate":
+            del holder[key]
+            return "is 90, 180 or 270: the clockwise turn that makes the picture upright"
         holder[key] = nearest(error["input"], names) or names[-1]
         return unknown(str(key), error["input"], names)
     # One bad number spoils its whole list of points.
@@ -108,7 +125,7 @@ def _mend(content: Any, place: CameraGroup, error: Any) -> str:
     return "needs a newer Betimes" if key == "format" else error["msg"].removeprefix("Value error, ")
 
 
-def _walk(content: Any, place: CameraGroup) -> list[tuple[Any, Any]]:
+def _walk(content: Any, place: KeyPath) -> list[tuple[Any, Any]]:
     """Each container on the way to a place with its key there, as far as they exist."""
     path = []
     for key in place:
@@ -123,7 +140,7 @@ def _walk(content: Any, place: CameraGroup) -> list[tuple[Any, Any]]:
     return path
 
 
-def _describe(content: Any, place: CameraGroup) -> str:
+def _describe(content: Any, place: KeyPath) -> str:
     """Such as: camera 'hall', zone 'bed', points."""
     words: list[str] = []
     values = [holder[key] for holder, key in _walk(content, place)]
@@ -136,11 +153,11 @@ def _describe(content: Any, place: CameraGroup) -> str:
     return ", ".join(words)
 
 
-def _keys_at(place: CameraGroup) -> list[str]:
+def _keys_at(place: KeyPath) -> list[str]:
     section: type[BaseModel] = Site
     for key in place:
         if isinstance(key, str):
-            annotation = section.model_fields[key].annotation
-            (section,) = get_args(annotation) or (annotation,)
+            annotation = section.model_fields[key.replace("-", "_")].annotation
+            section, *_ = get_args(annotation) or (annotation,)
     keys = [field.alias or name for name, field in section.model_fields.items()]
     return [*keys, *ONE_STEP_KEYS] if section is Rule else keys

@@ -1,6 +1,6 @@
 """Only `watch` reads these settings."""
 
-from datetime import datetime
+from datetime import datetime, time
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -14,6 +14,7 @@ _TYPES_OF_KEY = {
     "topic": {"mqtt"},
     "discovery_prefix": {"mqtt"},
     "escalate_after": {"webhook", "apprise"},
+    "repeat_every": {"apprise"},
     "pictures": {"mqtt", "webhook", "apprise"},
     **{key: {"mqtt", "webhook", "frigate"} for key in ("username", "password", "ca_file")},
 }
@@ -35,6 +36,7 @@ class Output(Section):
     discovery_prefix: Topic = "homeassistant"
     pictures: bool = False
     escalate_after: Seconds = 0  # then it hears only of what nobody has answered
+    repeat_every: Seconds = 120  # until someone answers; 0 for never
     cameras: Names = []
     kinds: Names = []
     hours: WeeklyHours = []
@@ -85,3 +87,37 @@ class Health(Section):
     patience: float = Field(default=60, ge=1, le=86_400)  # seconds of trouble before people are told
     heartbeat: Secret = ""
     heartbeat_every: float = Field(default=60, ge=1, le=86_400)
+
+
+INACTIVITY, BED_EXIT = "inactivity", "bed-exit"
+
+
+def _time_of_day(given: Any) -> Any:
+    return given.strip().replace(".", ":").zfill(5) if isinstance(given, str) else given
+
+
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+
+
+class Inactivity(Section):
+    """These settings say how long some cameras may show no sign of anyone."""
+
+    cameras: Names = []  # all, by default
+    minutes: float | None = Field(default=None, gt=0, le=10_080)
+    hours: WeeklyHours = []  # only these count toward the minutes
+    by: TimeOfDay | None = None
+    since: TimeOfDay = time(5)  # an earlier sign is not one of being up for the day
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.minutes is None and self.by is None:
+            raise ValueError('give it minutes, such as 720, or a time of day, such as by = "09:30"')
+        return self
+
+
+class BedExit(Section):
+    """These settings say how long someone may be out of a rest zone."""
+
+    cameras: Names = []  # all that have a rest zone, by default
+    minutes: float = Field(default=15, ge=0, le=1440)
+    hours: WeeklyHours = ["22:00-06:00"]  # in which leaving it counts

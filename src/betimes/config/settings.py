@@ -17,7 +17,7 @@ from betimes.config.fields import (
     listed,
     plain,
 )
-from betimes.config.service import Console, Health, Output, Storage
+from betimes.config.service import BedExit, Console, Health, Inactivity, Output, Storage
 from betimes.core.types import Sort
 
 DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
@@ -150,6 +150,7 @@ class Camera(Section):
     password: Secret = ""
     ca_file: Text = ""
     verify: bool = True
+    rotate: Literal[0, 90, 180, 270] = 0  # the clockwise turn that makes its picture upright
     frigate_name: str = ""
     privacy: Privacy = "picture"
     place: Annotated[str, BeforeValidator(plain)] = ""  # cameras of one place are fused
@@ -181,6 +182,8 @@ class Site(Section):
     store: Storage = Storage()
     console: Console = Console()
     health: Health = Health()
+    inactivity: Inactivity | None = None
+    bed_exit: BedExit | None = Field(default=None, alias="bed-exit")
 
     @model_validator(mode="after")
     def _cameras_inherit_privacy(self) -> Self:

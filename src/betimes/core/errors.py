@@ -1,7 +1,8 @@
 """These are the errors that a user can mend."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from traceback import extract_tb
 
@@ -30,3 +31,24 @@ def failing_alone(source: object) -> Iterator[None]:
         raise InputError(
             f"{source}: failed with {cause} (at {Path(where.filename).name}:{where.lineno})"
         ) from error
+
+
+on_fault: ContextVar[Callable[[str, Exception], None] | None] = ContextVar("on_fault", default=None)
+
+
+class isolated:
+    """Where a thread has set `on_fault`, a fault in this block goes there, and the rest goes on."""
+
+    __slots__ = ("_part",)
+
+    def __init__(self, part: str) -> None:
+        self._part = part
+
+    def __enter__(self) -> None:
+        """It only matters how the block ends."""
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if not isinstance(error, Exception) or not (report := on_fault.get()):
+            return False
+        report(self._part, error)
+        return True

@@ -49,8 +49,7 @@ def observe(
     videos = [clip.path for clip in clips if clip.path.exists() and not is_track_file(clip.path)]
     camera_of = {video: (cameras or {}).get(video, Camera()) for video in videos}
     files = {
-        video: folder / f"{perception.fingerprint(video, camera_of[video].zones_of('privacy'), rate)}.npz"
-        for video in videos
+        video: folder / f"{perception.fingerprint(video, camera_of[video], rate)}.npz" for video in videos
     }
     # Processes start only when there is work for them.
     with ProcessPoolExecutor(min(cores(), _MAX_WORKERS), get_context("spawn")) as pool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
 
+from betimes.core.errors import isolated
 from betimes.core.types import Alert, FrameResult, Observation, OpenIncident, Reading
 from betimes.engine.evidence import NO_EVIDENCE, Evidence, combined
 from betimes.engine.fusion import View
@@ -68,7 +69,8 @@ class EventEngine:
         for kind, incidents in self.incidents.items():
             result.readings.extend(_reading(kind, *each) for each in evidence[kind].items())
             may_begin = self._is_on(kind, observation.time)
-            result.alerts.extend(incidents.update(observation, evidence[kind], may_begin))
+            with isolated(f"judging {kind}"):
+                result.alerts.extend(incidents.update(observation, evidence[kind], may_begin))
         # Of actions that begin in the same frame, the likeliest is told first.
         result.alerts.sort(key=lambda alert: (alert.stage == "confirmed", -alert.membership))
         return result
@@ -104,38 +106,46 @@ class EventEngine:
         return evidence
 
     def _evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
-        measurements = {name: stream.update(observation) for name, stream in self._cues.items()}
-        scored = {
-            scorer: table.update(observation.time, measured)
-            for scorer, table in self._tables.items()
-            if (measured := measurements[scorer.table.cues])
-        }
-        if scene := self._scene:
-            scene.update(observation)
+        measurements: dict[str, dict[Subject, Measurement]] = {name: {} for name in self._cues}
+        scored = {}
+        for name, stream in self._cues.items():
+            with isolated(f"measuring {name}"):
+                measurements[name] = measured = stream.update(observation)
+                for scorer, table in self._tables.items():
+                    if measured and scorer.table.cues == name:
+                        scored[scorer] = table.update(observation.time, measured)
+        if self._scene:
+            with isolated("measuring the scene"):
+                self._scene.update(observation)
         evidence: dict[str, dict[Subject, Evidence]] = {}
-        for kind, spec in self._specs.items():
+        for kind in self._specs:
             evidence[kind] = {}
             for scorer in filter(scored.__contains__, self._scorers[kind]):
                 evidence[kind] = combined(evidence[kind], scored[scorer][kind])
-            if not scene:
-                continue
-            for gate in spec.gates:
-                for subject in [
-                    subject
-                    for subject in evidence[kind]
-                    if not evidence[kind][subject].blocked_by and gate.blocks(scene, subject)
-                ]:
-                    early = evidence[kind][subject].early if gate.spares_early else NO_EVIDENCE.early
-                    evidence[kind][subject] = evidence[kind][subject]._replace(
-                        early=early, confirmed=NO_EVIDENCE.confirmed, blocked_by=gate.name
-                    )
-            for rule in self._rules[kind]:
-                evidence[kind] = combined(evidence[kind], rule.update(scene, evidence, measurements))
+            if self._scene:
+                with isolated(f"judging {kind}"):
+                    evidence[kind] = _gated(evidence[kind], self._specs[kind], self._scene)
+                    for rule in self._rules[kind]:
+                        evidence[kind] = combined(
+                            evidence[kind], rule.update(self._scene, evidence, measurements)
+                        )
         return evidence
 
     def _is_on(self, kind: str, time: float) -> bool:
         hours = self._specs[kind].hours
         return not hours or not self._clock or any(self._clock(time) in each for each in hours)
+
+
+def _gated(evidence: dict[Subject, Evidence], spec: KindSpec, scene: SceneState) -> dict[Subject, Evidence]:
+    def passed(subject: Subject, found: Evidence) -> Evidence:
+        if not (gate := next((gate for gate in spec.gates if gate.blocks(scene, subject)), None)):
+            return found
+        early = found.early if gate.spares_early else NO_EVIDENCE.early
+        return found._replace(early=early, confirmed=NO_EVIDENCE.confirmed, blocked_by=gate.name)
+
+    return (
+        {subject: passed(subject, found) for subject, found in evidence.items()} if spec.gates else evidence
+    )
 
 
 def _reading(kind: str, subject: Subject, evidence: Evidence) -> Reading:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from itertools import combinations
 
 from betimes.config.settings import Camera
+from betimes.core.errors import isolated
 from betimes.core.types import BodyState, Need, Observation
 from betimes.features.body.movement import Mover, gap
 from betimes.features.interaction.company import Company
@@ -60,6 +61,7 @@ class SceneState:
 
     def update(self, observation: Observation) -> None:
         elapsed, self.time = observation.time - self.time, observation.time
+        self.bodies, self.observation = observation.bodies, observation
         self._update_movers(observation)
         if self.places.size != observation.size:
             self.places = ZoneIndex(self._camera, observation.size)
@@ -71,7 +73,6 @@ class SceneState:
         self.company.update(observation)
         if self._camera.zones:
             self.resting = {id for id, mover in self.people.items() if self.places.is_resting(mover.xyxy)}
-        self.bodies, self.observation = observation.bodies, observation
         if "object" in self._sorts:
             objects = {id: mover for id, mover in self.movers.items() if mover.sort == "object"}
             self.ownership.update(self.time, self.people, objects)
@@ -113,14 +114,15 @@ class SceneState:
         }
         tracks = [track for track in observation.everything if track.sort in (*self._sorts, "person")]
         for track in tracks:
-            if track.id in self.movers:
-                self.movers[track.id].update(self.time, track)
-            else:
-                self.movers[track.id] = (Vehicle if track.sort == "vehicle" else Mover)(self.time, track)
+            with isolated(f"measuring a {track.sort}"):
+                if track.id in self.movers:
+                    self.movers[track.id].update(self.time, track)
+                else:
+                    self.movers[track.id] = (Vehicle if track.sort == "vehicle" else Mover)(self.time, track)
         for mover in self.movers.values():
             if self.time - mover.seen_at > _LOST_SECONDS:
                 mover.lose()
-        self.in_view = {track.id: self.movers[track.id] for track in tracks}
+        self.in_view = {track.id: self.movers[track.id] for track in tracks if track.id in self.movers}
         self.people = {track.id: self.movers[track.id] for track in observation.tracks}
 
     def _update_motion_baseline(self, observation: Observation) -> None:

@@ -5,6 +5,7 @@ from graphlib import CycleError
 
 from betimes.config.fields import plain_name
 from betimes.config.loading import unknown
+from betimes.config.service import BED_EXIT, INACTIVITY
 from betimes.config.settings import Behaviour
 from betimes.engine.rules.matching import CompiledRule
 from betimes.kinds.registry import KindRegistry
@@ -60,10 +61,19 @@ def _routing_mistakes(registry: KindRegistry) -> Iterator[str]:
     site = registry.site
     yield from _repeats("output", [output.name for output in site.outputs])
     cameras = [plain_name(camera.name) for camera in site.cameras]
+    for kind, section in ((INACTIVITY, site.inactivity), (BED_EXIT, site.bed_exit)):
+        for name in sorted(set(section.cameras if section else ()).difference(cameras)):
+            yield f"{kind}: {unknown('camera', name, cameras)}"
+    if site.bed_exit:
+        chosen = [camera for camera in site.cameras if plain_name(camera.name) in site.bed_exit.cameras]
+        for camera in (camera for camera in chosen if not camera.zones_of("rest")):
+            yield f"{BED_EXIT}: camera {camera.name!r} needs a rest zone round the bed"
+        if not chosen and not any(camera.zones_of("rest") for camera in site.cameras):
+            yield f"{BED_EXIT}: no camera has a rest zone; draw one round the bed"
     for output in site.outputs:
         for what, given, names in (
             ("camera", output.cameras, cameras),
-            ("kind", output.kinds, registry.kinds),
+            ("kind", output.kinds, [*registry.kinds, INACTIVITY, BED_EXIT]),
         ):
             for name in sorted(set(given).difference(names)):
                 yield f"output {output.name!r}: {unknown(what, name, names)}"

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +11,14 @@ import cv2
 import numpy as np
 import pooch
 
-from betimes.config.settings import Zone
+from betimes.config.settings import Camera
 from betimes.core.cpu import cores
 from betimes.core.errors import BetimesError
 from betimes.core.types import FALLS, Floats, Frame, Need, Observation, PerceptionName
 from betimes.perception.models import hub, weights
 from betimes.perception.version import code_version
 from betimes.video.finding import numbered_pictures
+from betimes.video.reader import file_and_track
 
 if TYPE_CHECKING:
     from betimes.perception.looking.scheduler import Ask
@@ -40,6 +40,9 @@ class Tracker(Protocol):
 
     def look_at(self, xyxy: Floats) -> None:
         """Find out soon whether someone lies at some place."""
+
+    def restart(self) -> None:
+        """Forget the background and the tracks at the next frame, and go on with new ids."""
 
     def finish(self) -> Observation | None:
         """Return one more observation, if the input has ended with a look still to be taken."""
@@ -143,11 +146,18 @@ class Perception:
             detect(blank)
             pose(blank, Crop.around(np.array([0.0, 0, 64, 64]), 0))
 
-    def fingerprint(self, video: Path, blanked: Sequence[Zone] = (), rate: float | None = None) -> str:
+    def fingerprint(self, video: Path, camera: Camera, rate: float | None = None) -> str:
         """Changes whenever the observations of this video might."""
-        files = [file for _, file in numbered_pictures(video)] if video.is_dir() else [video]
-        parts = [*map(pooch.file_hash, files), *self._network_hashes, *(zone.points for zone in blanked)]
-        parts += [rate, sorted(self.needs), bool(self.appearance)]
+        files = (
+            [file for _, file in numbered_pictures(video)] if video.is_dir() else [file_and_track(video)[0]]
+        )
+        parts = [
+            *map(pooch.file_hash, files),
+            *self._network_hashes,
+            *(zone.points for zone in camera.zones_of("privacy")),
+            camera.rotate,
+        ]
+        parts += [file_and_track(video)[1], rate, sorted(self.needs), bool(self.appearance)]
         return hashlib.sha256(f"{code_version()} {self.name} {parts}".encode()).hexdigest()[:32]
 
     @cached_property

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from betimes.core.types import REFRESH_SECONDS, Floats, Frame, Image, Need, Observation
+from betimes.core.errors import isolated
+from betimes.core.types import REFRESH_SECONDS, Floats, Frame, Image, Need, Observation, Track
 from betimes.perception.looking.scheduler import Ask, LookScheduler
 from betimes.perception.looking.survey import survey
 from betimes.perception.models.blazepose import PoseEstimator
@@ -119,9 +120,10 @@ class PosePerception:
         self._analysed_at, self._is_asleep, self._passed_over = frame.time, is_still, None
         time, people = frame.time, self._people
         motion = self._follow(prepared := self._prepared(frame, is_brief), is_brief)
-        objects = tuple(
-            t for each in (self._vehicles, self._static_objects) if each for t in each.tracks(time)
-        )
+        objects: tuple[Track, ...] = ()
+        for tracker in (self._vehicles, self._static_objects):
+            with isolated("following vehicles and objects"):
+                objects += tuple(tracker.tracks(time)) if tracker else ()
         tracks = people.tracks(time) if people else ()
         is_solitary = bool(people) and self._scheduler.is_solitary and "flow" not in self._needs
         is_eventful = (
@@ -153,8 +155,12 @@ class PosePerception:
                 prepared.image,
                 self._picture[1] if self._picture and blobs is None else blobs or [],
             )
-            return self._looks.update(prepared.image, seen, blobs)
+            with isolated("looking at the floor"):
+                return self._looks.update(prepared.image, seen, blobs)
         return seen
+
+    def restart(self) -> None:
+        self._start_view(self._size)
 
     def look_at(self, xyxy: Floats) -> None:
         if self._looks:
@@ -196,10 +202,12 @@ class PosePerception:
         self._sensor.is_crowded = self._scheduler.has_walkers
         motion = self._sensor.update(frame, everyone, proven, is_brief)
         if self._vehicles:  # first: its detections, at full size, serve for people too
-            self._vehicles.update(frame, motion)
+            with isolated("following vehicles"):
+                self._vehicles.update(frame, motion)
         if self._people:
             self._people.update(frame, motion)
         if self._static_objects:
             people = self._people.tracks(frame.time) if self._people else ()
-            self._static_objects.update(frame, [person.xyxy for person in people], motion.is_new_view)
+            with isolated("finding left objects"):
+                self._static_objects.update(frame, [person.xyxy for person in people], motion.is_new_view)
         return motion

@@ -12,15 +12,17 @@ import cv2
 import numpy as np
 
 from betimes.core import boxes, limits
-from betimes.core.types import Alert, Frame, FrameResult, Observation, OpenIncident
+from betimes.core.types import Alert, Floats, Frame, FrameResult, Observation, OpenIncident
 from betimes.engine.event_engine import Clock, CueSource, EventEngine
 from betimes.engine.fusion import INTERRUPTED, CameraGroup
 from betimes.features.body.tracker import BodyTracker
+from betimes.features.scene.orientation import Orientation
 from betimes.features.scene.zones import ZoneIndex
 from betimes.features.scene_state import SceneState
 from betimes.features.stream import Subject
 from betimes.perception.factory import Perception
 from betimes.perception.preprocess.masks import Masks
+from betimes.perception.preprocess.rotation import rotated
 from betimes.pipeline.plan import CameraPlan
 
 Item = TypeVar("Item")
@@ -52,12 +54,24 @@ class CameraPipeline:
         self._last: Observation | None = None
         self._open: tuple[OpenIncident, ...] = ()
         self._bodies, self._size = BodyTracker(), (0, 0)
+        self._orientation = Orientation()
         self._use(plan)
+
+    @property
+    def misalignment(self) -> str | None:
+        """Say how to turn the picture, if people seem to walk sideways in it."""
+        if not (turn := self._orientation.turn):
+            return None
+        way, rotate = "upside down" if turn == 180 else "sideways", (self.plan.camera.rotate + turn) % 360
+        return f"people seem to walk {way}, so falls are missed; set rotate = {rotate} for this camera"
 
     @property
     def is_urgent(self) -> bool:
         """Say whether someone may be falling."""
         return bool(self._tracker and self._tracker.is_urgent)
+
+    def is_in_rest_zone(self, xyxy: Floats) -> bool:
+        return self._last is not None and self._bodies.in_rest_zone(xyxy, self._last.size)
 
     def process(self, frame: Frame) -> FrameResult:
         """Return what one frame shows, and any alerts that it raises."""
@@ -71,7 +85,7 @@ class CameraPipeline:
         assert self._tracker, "this pipeline was given no perception"
         if oversize := limits.oversize(*frame.size):
             frame = Frame(frame.time, frame.image[::4, ::4].copy())
-        frame = self.masks.blank(self._at_first_size(frame))
+        frame = self.masks.blank(self._at_first_size(rotated(frame, self.plan.camera.rotate)))
         seen = self._tracker.update(frame, is_hurried)
         if overcrowded := limits.overcrowded(len(seen.tracks)):
             nearest = nlargest(limits.PEOPLE, seen.tracks, lambda track: boxes.area(track.xyxy))
@@ -87,6 +101,8 @@ class CameraPipeline:
         """Return the memberships and alerts of an observation."""
         resized = self._resize(observation) if self._last and self._last.size != observation.size else []
         self._last = self._bodies.update(self.masks.sift(observation))
+        if observation.has_update:
+            self._orientation.update(self._last)
         endings = self.view.overruled() if self.view else []
         for ending in endings:
             self._engine.close(ending.id)
@@ -116,6 +132,11 @@ class CameraPipeline:
         self._open = tuple(each for each in self._open if each.alert.id != incident_id)
         if self.view:
             self.view.leave(incident_id)
+
+    def restart_perception(self) -> None:
+        """Follow everyone afresh, and keep all that is known of people and incidents."""
+        if self._tracker:
+            self._tracker.restart()
 
     def snapshot(self) -> tuple[OpenIncident, ...]:
         """Return the incidents that were open after the last frame that was judged to its end."""

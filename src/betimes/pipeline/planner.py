@@ -16,6 +16,7 @@ from betimes.perception.factory import Perception
 from betimes.perception.io.mot import is_track_file
 from betimes.pipeline.plan import CameraPlan, RunOptions, SiteSettings, build_plan, needs_of
 from betimes.pipeline.site_models import SiteModelHistory, load_model
+from betimes.video.reader import file_and_track
 
 
 def perception_for(plans: Mapping[str, CameraPlan], use_detector: bool) -> Perception:
@@ -43,6 +44,7 @@ class Planner:
         self._model = load_model(model) if model else None
         self.settings = SiteSettings.load(config, self._model, store)
         self.cameras, self._detect = self.settings.site.cameras, detect
+        self.config = config
         self.use_detector, self._files, self.folder = use_detector, (config, model), self.settings.folder
         if camera is not None:
             names = [each.name for each in self.cameras]
@@ -111,7 +113,7 @@ class Planner:
         """Never a guess among several: the wrong one's privacy masks would hide nothing."""
         if len(self.cameras) < 2:
             return self.cameras[0] if self.cameras else Camera(privacy=self.settings.site.privacy)
-        file = Path(source).resolve()
+        file = file_and_track(source)[0].resolve()
         for camera in (camera for camera in self.cameras if not is_address(camera.source)):
             own = typed_path(self.folder, camera.source).resolve()
             if camera.source and (own in (file, *file.parents) or fnmatch(str(file), str(own))):

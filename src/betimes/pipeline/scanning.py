@@ -1,5 +1,6 @@
 """Run recordings through the pipeline: one alone, or those of one place in step with each other."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,9 @@ from betimes.perception.io.mot import TRACK_SUFFIXES, TrackFile, is_track_file
 from betimes.pipeline.camera import CameraPipeline, group_of, in_step
 from betimes.pipeline.plan import CameraPlan
 from betimes.video.finding import VIDEO_SUFFIXES, find_videos
-from betimes.video.reader import open_video
+from betimes.video.reader import is_video, open_video, tracks_of
+
+log = logging.getLogger(__name__)
 
 _CANVAS_GREY = 90
 _PROGRESS_EVERY = 2.0  # seconds of video
@@ -46,7 +49,8 @@ def find_sources(path: str, recording: Recording) -> list[str]:
     """A folder's text files are taken for tracks only with a frame rate, and with no footage beside them."""
     if is_address(path):
         raise BetimesError("scan reads files; for a camera's address, use `betimes watch`")
-    return find_videos(path, VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES)
+    suffixes = VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES
+    return [name for file in find_videos(path, suffixes, is_video) for name in tracks_of(file)]
 
 
 class Scan:
@@ -87,6 +91,8 @@ class Scan:
                     yield frame, self._pipeline.judge(observation, frame)
         except InputError as error:
             damage = error
+        if problem := self._pipeline.misalignment:
+            log.warning("%s: %s.", self.name, problem)
         if closing := self._pipeline.finish():
             yield frame, closing
         if damage:

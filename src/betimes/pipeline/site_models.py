@@ -1,5 +1,6 @@
 """The fall models that a site has learned from its false alarms are a stack of files in its store."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from betimes.core.errors import BetimesError
@@ -19,7 +20,9 @@ class SiteModelHistory:
         self._folder = store_folder / "learned"
 
     def newest(self) -> Path | None:
-        return max(self._folder.glob("fall-[0-9][0-9][0-9][0-9].json"), default=None)
+        with suppress(OSError):
+            return max(self._folder.glob("fall-[0-9][0-9][0-9][0-9].json"), default=None)
+        return None
 
     def model(self) -> Model | None:
         return load_model(file) if (file := self.newest()) else None

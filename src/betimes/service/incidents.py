@@ -27,8 +27,33 @@ class IncidentService:
         self.counts: Counter[tuple[str, str, str]] = Counter()  # of alerts, by source, kind and stage
         self._store, self._router, self._announce, self._clock = store, router, announce, clock
         self._lock = threading.RLock()
-        self._live = {incident.id: incident for incident in store.unsettled()}
+        self._live: dict[str, Incident] = {}
         self._snapshots: dict[str, bytes] = {}  # of live incidents, in case the disk will not take them
+        self.load()
+
+    def load(self) -> None:
+        """Take up the unsettled incidents that are in the store."""
+        with self._lock:
+            self._live = {incident.id: incident for incident in self._store.unsettled()} | self._live
+
+    def get(self, incident_id: str) -> Incident | None:
+        """Return an incident as it is now. It must not be changed."""
+        return self._live.get(incident_id) or self._store.get(incident_id)
+
+    def shift(self, seconds: float) -> None:
+        """Keep every age and wait as it is, although the clock has been set by so much."""
+        with self._lock:
+            self._store.shift(seconds)
+            self._router.shift(seconds)
+            for incident in self._live.values():
+                incident.stored_at, incident.clock_shift = (
+                    incident.stored_at + seconds,
+                    incident.clock_shift + seconds,
+                )
+                incident.reminders = {
+                    name: (count, at + seconds) for name, (count, at) in incident.reminders.items()
+                }
+                self._store.save(incident)
 
     def live_incidents(self) -> list[Incident]:
         """Those that are open, or may yet be escalated."""
@@ -64,20 +89,20 @@ class IncidentService:
     @contextmanager
     def editing(self, incident_id: str) -> Iterator[Incident | None]:
         with self._lock:
-            incident = self._live.get(incident_id) or self._store.get(incident_id)
+            incident = self.get(incident_id)
             yield incident
             self._store.save(incident)
 
-    def acknowledge(self, incident_id: str) -> None:
+    def acknowledge(self, incident_id: str, by: str = "") -> None:
         with self.editing(incident_id) as incident:
             if incident and incident.confirmation and incident.acknowledged_at is None:
-                incident.acknowledged_at = self._clock()
+                incident.acknowledged_at, incident.acknowledged_by = self._clock(), by
                 self._router.commit(
                     incident, self._router.follow_up(incident, "incident.acknowledged", incident.alerts[-1])
                 )
 
-    def close(self, incident_id: str, reason: str = "closed") -> None:
-        self.acknowledge(incident_id)
+    def close(self, incident_id: str, reason: str = "closed", by: str = "") -> None:
+        self.acknowledge(incident_id, by)
         with self.editing(incident_id) as incident:
             if incident and incident.is_open:
                 last, now = incident.alerts[-1], self._clock()
@@ -96,8 +121,8 @@ class IncidentService:
         """Tell whoever has become due: by escalation, the end of a snooze, or the start of their hours."""
         with self._lock:
             for incident in list(self._live.values()):
-                incident.is_settled = not incident.is_open and not self._router.may_escalate(incident)
                 post = self._router.overdue(incident)
+                incident.is_settled = not incident.is_open and not self._router.has_more_to_tell(incident)
                 if post or incident.is_settled:
                     self._router.commit(incident, post)
                 if incident.is_settled:

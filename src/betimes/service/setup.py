@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,12 +11,13 @@ import platformdirs
 
 from betimes.config.address import Address, is_address
 from betimes.config.service import Output
-from betimes.config.settings import Camera
+from betimes.config.settings import Camera, Site
 from betimes.config.trust import Trust
 from betimes.core.errors import BetimesError
 from betimes.core.files import read_text, safe_name
 from betimes.pipeline.plan import CameraPlan, RunOptions, SiteSettings, build_plan
 from betimes.pipeline.site_models import SiteModelHistory, load_model
+from betimes.service import privacy
 from betimes.service.notifications.sender import WEB, Sender
 from betimes.service.storage import database
 from betimes.service.storage.records import Incident
@@ -41,8 +44,26 @@ class ServiceSetup:
             self.store_folder = store or (_default_store(self._only) if self._only else Path(target))
             self.settings_file, self.folder = self.store_folder / "site.toml", Path()
         self.site_models = SiteModelHistory(self.store_folder)
-        self.site = self.checked(self.settings_text()).site
+        self._is_store = is_store
+        self._read()
+
+    def again(self) -> "ServiceSetup":
+        """Return the setup that the settings file now describes, with the same store."""
+        fresh = copy(self)
+        fresh._read()
+        return fresh
+
+    def _read(self) -> None:
+        self.text = self.settings_text()
+        self.site = self.checked(self.text).site
         self.cameras = self.cameras_of(self.site.cameras)
+        self.model_problem: str | None = None
+        try:
+            self.site_models.model()
+        except BetimesError as error:  # no reason to leave a room unwatched
+            self.model_problem = (
+                f"what was learned here cannot be read, so the shipped model is used ({error})"
+            )
 
     def settings_text(self) -> str:
         return read_text(self.settings_file) if self.settings_file.exists() else ""
@@ -62,7 +83,9 @@ class ServiceSetup:
         ]
 
     def plan(self, camera: Camera) -> CameraPlan:
-        settings = SiteSettings(self.site, self.settings_file.parent, self.store_folder)
+        settings = SiteSettings(
+            self.site, self.settings_file.parent, None if self.model_problem else self.store_folder
+        )
         options = RunOptions(self._detect, self.model, camera)
         return _told_of(f"camera {camera.name!r}", lambda: build_plan(settings, options))
 
@@ -89,9 +112,13 @@ class ServiceSetup:
         return next((camera.name for camera in self.cameras if output.covers(camera.name)), "camera")
 
     def may_show(self, incident: Incident) -> bool:
-        """Not the pixels that a camera stored before it was set to skeletons."""
-        privacy = next((c.privacy for c in self.cameras if c.name == incident.source), self.site.privacy)
-        return privacy == "picture" or not incident.has_pixels
+        """Say whether its pictures may be shown, which those from before a change to skeletons may not."""
+        is_hidden_elsewhere = self._is_store and not privacy.may_show(incident, self._stores_own_site)
+        return privacy.may_show(incident, self.site) and not is_hidden_elsewhere
+
+    @cached_property
+    def _stores_own_site(self) -> Site:
+        return privacy.settings_of_store(self.store_folder)
 
     def _sender(self, output: Output) -> Sender:
         # Imported here, so that only the libraries of the outputs in use are loaded.

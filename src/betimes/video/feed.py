@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from betimes.core.errors import InputError
 from betimes.core.types import Frame
+from betimes.video.clock import ClockRate
+from betimes.video.http import LoginRefused
 from betimes.video.sources import Packet, Picture, Source
 
 
@@ -25,9 +27,15 @@ class FeedConfig:
     undecodable_seconds: float = 20.0  # of packets that give no picture
     first_retry: float = 0.5  # seconds before the first reconnection
     last_retry: float = 5.0  # seconds between later ones
+    # Seconds after each refused login. Cameras lock out an address that tries five in a few minutes.
+    login_retries: tuple[float, ...] = (2, 120, 600, 1800)
+    key_seconds: float = 4.0  # without a key frame, after which the user is told why they wait
 
 
 _CONFIG = FeedConfig()
+_NO_KEY = (
+    'waiting for a key frame; turn off the camera\'s "smart" codec, such as H.264+, so that they come often'
+)
 
 
 class Arrival(NamedTuple):
@@ -49,11 +57,11 @@ class Feed:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.problem: str | None = None
-        self.connections = self.skipped = 0
+        self.connections = self.skipped = self.failures = 0
         self._backlog: deque[_Queued] = deque(maxlen=_CONFIG.backlog_packets)
         self._changed, self._stopped = threading.Condition(), threading.Event()
         self._is_drained = False
-        self._time = 0.0
+        self._time, self._clock = 0.0, ClockRate()
         self._stamp: float | None = None  # of the last picture decoded
         self._arrived_at, self._came_by = 0.0, 0
 
@@ -109,18 +117,22 @@ class Feed:
         elif connection != queued.connection:
             self._time += max(waited, 1.1 * _CONFIG.pause_seconds)
         elif 0 < stated < _CONFIG.longest_step:
+            self._clock.note(stated, waited)
+            stated *= self._clock.scale
             self._time += max(stated, waited) if waited > _CONFIG.pause_seconds else stated
         else:
             self._time += max(waited, 1e-3)
         return self._time
 
     def _drain(self) -> None:
-        retry = _CONFIG.first_retry
+        retry, refusals = _CONFIG.first_retry, 0
         while not self._stopped.is_set():
             began = time.monotonic()
             try:
                 self._read_one_connection()
             except Exception as error:  # whatever one camera sends, it must be tried again
+                self.failures += 1
+                refusals = refusals + 1 if isinstance(error, LoginRefused) else 0
                 self.problem = str(error) if isinstance(error, InputError) else type(error).__name__
             if self.source.has_end:
                 with self._changed:
@@ -128,16 +140,20 @@ class Feed:
                     self._changed.notify()
                 return
             retry = _CONFIG.first_retry if self._arrived_at > began else min(2 * retry, _CONFIG.last_retry)
-            self._stopped.wait(retry)
+            self._stopped.wait(_CONFIG.login_retries[:refusals][-1] if refusals else retry)
 
     def _read_one_connection(self) -> None:
-        began = time.monotonic()
-        for number, packet in enumerate(self.source.packets()):
+        began, has_key = time.monotonic(), False
+        for packet in self.source.packets():
             now = time.monotonic()
-            if not number:
-                self.problem, self.connections = None, self.connections + 1
             if self._stopped.is_set():
                 return
+            if not has_key and not packet.is_key:
+                if now - began > _CONFIG.key_seconds:
+                    self.problem = _NO_KEY
+                continue
+            if not has_key:
+                self.problem, self.connections, began, has_key = None, self.connections + 1, now, True
             if not self.source.has_end and now - max(began, self._arrived_at) > _CONFIG.undecodable_seconds:
                 raise InputError("its video cannot be decoded")
             with self._changed:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection
-from itertools import pairwise
+from collections.abc import Callable, Collection
+from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import median
 
@@ -17,26 +17,35 @@ VIDEO_SUFFIXES = frozenset(
 )
 PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 ANNOTATED_SUFFIX = ".annotated.mp4"  # our own output, which a folder's next scan must not take for footage
-_NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
 _LEAST_FRAMES, _WIDEST_STEP = 5, 10
 
 
-def find_videos(path: str, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[str]:
-    """The path itself, or the videos anywhere below it. A folder of numbered pictures is one video."""
+def find_videos(
+    path: str, suffixes: Collection[str] = VIDEO_SUFFIXES, is_video: Callable[[Path], bool] = lambda _: False
+) -> list[str]:
+    """Return the path itself, or the videos anywhere below it. A folder of numbered pictures is one video.
+
+    A file with one of the suffixes is always taken, so that a damaged one is reported. Any other is read.
+    """
     if not Path(path).is_dir():
         return [path]
     found: list[Path] = []
     for name, folders, names in os.walk(path):
         folder = Path(name)
         folders[:] = [each for each in folders if not each.startswith((".", "@eaDir", "$RECYCLE"))]
-        own = [
+        files = [
             folder / each
             for each in names
-            if Path(each).suffix.lower() in suffixes
             if not each.startswith(".") and not each.endswith(ANNOTATED_SUFFIX)
         ]
+        own = [file for file in files if file.suffix.lower() in suffixes]
         # Beside videos, pictures are thumbnails. Beside either, text files are notes rather than tracks.
         footage = [file for file in own if file.suffix.lower() in VIDEO_SUFFIXES | PICTURE_SUFFIXES]
+        footage += [
+            file
+            for file in files
+            if file.suffix.lower() not in {*suffixes, *PICTURE_SUFFIXES} and is_video(file)
+        ]
         found += footage or ([folder] if numbered_pictures(folder) else own)
     if not found:
         raise InputError(f"{path}: no video files or numbered pictures in this folder")
@@ -44,12 +53,20 @@ def find_videos(path: str, suffixes: Collection[str] = VIDEO_SUFFIXES) -> list[s
 
 
 def numbered_pictures(folder: Path) -> list[tuple[int, Path]]:
-    """The longest run of pictures whose names differ only in a count, in its order."""
-    runs: dict[tuple[str, str], dict[int, Path]] = {}
+    """Return the most pictures whose names differ only in numbers, in order, each with its frame's number."""
+    runs: dict[str, dict[tuple[int, ...], Path]] = {}
     for file in folder.iterdir():
-        parts = _NUMBERED.fullmatch(file.stem)
-        if parts and file.suffix.lower() in PICTURE_SUFFIXES and not file.name.startswith("."):
-            runs.setdefault((parts[1].lower(), parts[3].lower()), {})[int(parts[2])] = file
+        numbers = tuple(map(int, re.findall(r"\d+", file.stem)))
+        if numbers and file.suffix.lower() in PICTURE_SUFFIXES and not file.name.startswith("."):
+            runs.setdefault(re.sub(r"\d+", "#", file.stem.lower()), {})[numbers] = file
     longest = sorted(max(runs.values(), key=len, default={}).items())
-    steps = [later - earlier for (earlier, _), (later, _) in pairwise(longest)]
-    return longest if len(longest) >= _LEAST_FRAMES and median(steps) <= _WIDEST_STEP else []
+    if len(longest) < _LEAST_FRAMES:
+        return []
+    # The last number that changes is the count. It restarts where an earlier one changes, such as the second.
+    count = max(at for at, column in enumerate(zip(*dict(longest), strict=True)) if len(set(column)) > 1)
+    steps = [b[count] - a[count] if a[:count] == b[:count] else None for a, b in pairwise(dict(longest))]
+    counted = [step for step in steps if step]
+    if 2 * len(counted) < len(steps) or median(counted) > _WIDEST_STEP:
+        return []
+    frames = accumulate((step or 1 for step in steps), initial=longest[0][0][count])
+    return [(frame, file) for frame, (_, file) in zip(frames, longest, strict=True)]

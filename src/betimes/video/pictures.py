@@ -1,5 +1,6 @@
 """Read a picture, or a folder of numbered ones as a video."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,8 @@ from betimes.core.errors import InputError
 from betimes.core.types import Frame, Image
 from betimes.video.damage import Damage
 from betimes.video.finding import PICTURE_SUFFIXES, numbered_pictures
+
+log = logging.getLogger(__name__)
 
 ASSUMED_RATE = 25.0
 
@@ -33,6 +36,12 @@ class PictureFolder:
         self._folder, self._files = folder, numbered_pictures(folder)
         if not self._files:
             raise InputError(f"{folder}: no numbered pictures in this folder")
+        pictures = sum(
+            file.suffix.lower() in PICTURE_SUFFIXES and not file.name.startswith(".")
+            for file in folder.iterdir()
+        )
+        if others := pictures - len(self._files):
+            log.warning("%s: %d pictures are named unlike the rest, and are not read.", folder, others)
         self.rate, self.is_rate_assumed = rate or ASSUMED_RATE, not rate
         self.duration = (self._files[-1][0] - self._files[0][0]) / self.rate
 

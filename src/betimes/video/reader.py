@@ -1,7 +1,9 @@
 """Read a video file as upright, timestamped frames."""
 
 import logging
+import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -42,12 +44,37 @@ def open_video(path: str | Path, rate: float | None = None) -> "VideoFile | Pict
     return video
 
 
+def file_and_track(name: str | Path) -> tuple[Path, int]:
+    """A name such as `door.mp4#2` stands for the second video track of a file, as from a second lens."""
+    found = re.fullmatch(r"(.+)#([1-9]\d?)", str(name))
+    return (Path(found[1]), int(found[2])) if found and not Path(name).exists() else (Path(name), 1)
+
+
+def tracks_of(name: str) -> list[str]:
+    """Return a name for each video track of a file. What cannot be opened keeps its one name."""
+    try:
+        with VideoFile(name) as video:
+            others = range(2, video.tracks + 1) if file_and_track(name)[0] == Path(name) else ()
+    except InputError:
+        return [name]
+    return [name, *(f"{name}#{number}" for number in others)]
+
+
+def is_video(file: Path) -> bool:
+    """Say whether a file with an unfamiliar name holds a moving picture of its own."""
+    try:
+        with VideoFile(file) as video:
+            return not video.is_playlist and len(list(islice(video, 2))) == 2
+    except InputError:
+        return False
+
+
 class VideoFile:
     """This is an open video. Iterating goes round any damage, and raises `InputError` about it at the end."""
 
     def __init__(self, path: str | Path, rate: float | None = None) -> None:
         self.name = str(path)
-        file = Path(path)
+        file, track = file_and_track(path)
         if not file.is_file():
             raise self._error("no such file")
         if file.stat().st_size == 0:
@@ -66,7 +93,11 @@ class VideoFile:
             cause = "audio only, no video" if self._container.streams.audio else "not a video, or truncated"
             self._container.close()
             raise self._error(cause)
-        self._stream = moving[0]
+        self.tracks, self.is_playlist = len(moving), self._container.format.name in ("hls", "dash", "concat")
+        if track > len(moving):
+            self._container.close()
+            raise self._error("the file has no such video track")
+        self._stream = moving[track - 1]
         decoder = self._stream.codec_context
         if (
             problem := "its codec is unknown"

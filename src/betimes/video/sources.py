@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import av
+import cv2
+import numpy as np
 
 from betimes.config.address import Address, expanded, is_address
 from betimes.config.trust import Trust, tls_failure
@@ -18,8 +20,9 @@ from betimes.core.errors import BetimesError, InputError
 from betimes.core.files import typed_path
 from betimes.core.types import Image, Pixels
 from betimes.video.decoded import Decoded
-from betimes.video.https import LoginRefused, open_https
-from betimes.video.reader import ANY_TAGS, RAW_FORMATS, VideoFile
+from betimes.video.http import LoginRefused, open_http, snapshots
+from betimes.video.login import offers_only_sha256
+from betimes.video.reader import ANY_TAGS, RAW_FORMATS, VideoFile, file_and_track
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _TIMEOUT = _OPEN_SECONDS, _STALL_SECONDS = 10.0, 5.0
@@ -59,6 +62,11 @@ class Source(Protocol):
         """After a restart, a file goes on from where it had got to."""
 
 
+def is_live(text: str) -> bool:
+    """Say whether a source is a camera, and not a file."""
+    return is_address(text) or bool(_WEBCAM.fullmatch(text.strip()))
+
+
 def open_source(
     text: str, folder: Path, username: str = "", password: str = "", trust: Trust | None = None
 ) -> Source:
@@ -68,7 +76,7 @@ def open_source(
         return _Stream(address, trust or Trust())
     if webcam := _WEBCAM.fullmatch(source):
         return _webcam(webcam[1] or webcam[2] or source)
-    if not source or not typed_path(folder, source).is_file():
+    if not source or not file_and_track(typed_path(folder, source))[0].is_file():
         what = "its source" if "@" in source or "=" in source or not source else source
         raise BetimesError(f"{what} is not a video file, a webcam, or an address such as rtsp://host/path")
     return _Playback(typed_path(folder, source))
@@ -83,6 +91,10 @@ def _webcam(device: str) -> Source:
     return _Webcam(f"webcam {device}", f"video={device}", "dshow", {})
 
 
+class _Ended(InputError):
+    """The camera closed its connection in good order."""
+
+
 class _Live:
     has_end = False
 
@@ -93,20 +105,16 @@ class _Live:
         try:
             with self._open() as container:
                 yield from _demux(container)
-        except (av.error.HTTPUnauthorizedError, LoginRefused):
-            self._note_refusal()
-            raise InputError("it refuses the user name or password") from None
+        except av.error.HTTPUnauthorizedError:
+            raise LoginRefused from None
         except av.error.ExitError:
             raise InputError("it does not answer") from None
         except av.FFmpegError as error:  # its text holds the password
             raise InputError(str(error.strerror)) from None
-        raise InputError("the stream ended")
+        raise _Ended("the stream ended")
 
     def _open(self) -> AbstractContextManager[av.container.InputContainer]:
         raise NotImplementedError
-
-    def _note_refusal(self) -> None:
-        """Only a camera on the network has a login."""
 
 
 class _Webcam(_Live):
@@ -123,17 +131,50 @@ class _Webcam(_Live):
 class _Stream(_Live):
     def __init__(self, address: Address, trust: Trust) -> None:
         self._address, self._trust, self._passwords = address, trust, list(address.passwords)
+        self._gives_stills, self._needs_own_client = False, address.scheme == "https"
 
     def __str__(self) -> str:
         return str(self._address)
 
-    def _note_refusal(self) -> None:
-        self._passwords.append(self._passwords.pop(0))
+    def packets(self) -> Iterator[Packet]:
+        try:
+            yield from self._polled() if self._gives_stills else self._streamed()
+        except LoginRefused:
+            if not self._needs_own_client and offers_only_sha256(self._address, _OPEN_SECONDS):
+                if self._address.scheme == "rtsp":
+                    raise LoginRefused(
+                        "it offers only SHA-256 digests, which cannot be answered over RTSP; "
+                        "in the camera's settings, allow MD5 digests too"
+                    ) from None
+                self._needs_own_client = True
+                raise InputError("it asks for a SHA-256 digest") from None
+            self._passwords.append(self._passwords.pop(0))
+            raise LoginRefused("it refuses the user name or password") from None
+
+    def _streamed(self) -> Iterator[Packet]:
+        count = 0
+        try:
+            for packet in super().packets():
+                count += 1
+                yield packet
+        except _Ended:
+            if count != 1 or not self._address.scheme.startswith("http"):
+                raise
+        yield from self._polled()
+
+    def _polled(self) -> Iterator[Packet]:
+        """A camera that gives one picture for each request is asked again and again."""
+        self._gives_stills = False  # until it is seen to, since it may be a stream that broke off
+        for content in snapshots(self._address, self._passwords[0], self._trust, _TIMEOUT):
+            if not content.startswith((b"\xff\xd8", b"\x89PNG")):
+                raise InputError("it sends neither a stream nor a picture")
+            self._gives_stills = True
+            yield Packet(True, partial(_still, content))
 
     def _open(self) -> AbstractContextManager[av.container.InputContainer]:
         address, trust, password = self._address, self._trust, self._passwords[0]
-        if address.scheme == "https":
-            return open_https(address, password, trust, _STREAM_OPTIONS, _TIMEOUT)
+        if self._needs_own_client:
+            return open_http(address, password, trust, _STREAM_OPTIONS, _TIMEOUT)
         # A plain address needs these too, since it may redirect.
         options = _STREAM_OPTIONS | {"tls_verify": str(int(trust.verify)), "ca_file": trust.bundle}
         if address.scheme == "rtsps" and trust.verify and (name := self._listed_name()):
@@ -156,6 +197,26 @@ class _Stream(_Live):
         return name
 
 
+def _still(content: bytes) -> list[Picture]:
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+    return [] if image is None else [Picture(None, image)]
+
+
+def _waiting_for(container: av.container.InputContainer) -> Iterator[av.Packet]:
+    """A webcam answers EAGAIN while it has no new frame, which is no lost connection."""
+    read_at = time.monotonic()
+    while True:
+        try:
+            for packet in container.demux():
+                read_at = time.monotonic()
+                yield packet
+            return
+        except av.error.BlockingIOError:
+            if time.monotonic() - read_at > _STALL_SECONDS:
+                raise InputError("it does not answer") from None
+            time.sleep(0.005)
+
+
 def _demux(container: av.container.InputContainer) -> Iterator[Packet]:
     if not container.streams.video or not container.streams.video[0].codec_context:
         raise InputError("it sends no video that can be decoded")
@@ -172,14 +233,13 @@ def _demux(container: av.container.InputContainer) -> Iterator[Packet]:
             return []
         return [Picture(f.time if is_timed else None, Decoded(f, pixel_shape)) for f in frames]
 
-    pace, has_key, video_at = _Pace(), False, time.monotonic()
-    for packet in container.demux():
+    pace, video_at = _Pace(), time.monotonic()
+    for packet in _waiting_for(container):
         if packet.stream_index == stream.index and packet.size:
             if comes_in_bulk and packet.dts is not None and packet.time_base:
                 pace.wait_for(float(packet.dts * packet.time_base))
-            video_at, has_key = time.monotonic(), has_key or packet.is_keyframe
-            if has_key:
-                yield Packet(packet.is_keyframe, partial(decode, packet))
+            video_at = time.monotonic()
+            yield Packet(packet.is_keyframe, partial(decode, packet))
         elif time.monotonic() - video_at > _STALL_SECONDS:
             raise InputError("it sends sound, but no video")
 

@@ -18,6 +18,9 @@ TRACK_SUFFIXES = frozenset({".txt", ".mot"})
 _FLOW_SECONDS = 0.12
 # MOTChallenge's classes, but for 2, which is an object as in CAVIAR.
 _SORTS: dict[float, Sort] = {-1: "person", 1: "person", 2: "object", 3: "vehicle", 5: "vehicle"}
+# Trackers such as BoxMOT write COCO's classes instead, in which alone there is a 0.
+_COCO_SORTS: dict[float, Sort] = {0: "person", 24: "object", 26: "object", 28: "object"}
+_COCO_SORTS |= {2: "vehicle", 3: "vehicle", 5: "vehicle", 7: "vehicle"}
 
 
 def is_track_file(path: str | Path) -> bool:
@@ -90,9 +93,10 @@ class TrackFile:
             lines = read_text(path).splitlines()
         except BetimesError as error:
             raise InputError(str(error)) from None
+        rows: list[list[float]] = []
         for number, line in enumerate(lines, 1):
             cells = re.split(r"\s*[,;]\s*|\s+", line.replace('"', "").strip(" \t,;"))
-            if not re.match(r"-?\d", cells[0]) and (not self._frames or not cells[0] or line.startswith("#")):
+            if not re.match(r"-?\d", cells[0]) and (not rows or not cells[0] or line.startswith("#")):
                 continue  # a header, a comment or an empty line
             try:
                 frame, id, left, top, width, height, *rest = values = [float(cell) for cell in cells]
@@ -107,13 +111,20 @@ class TrackFile:
                 raise InputError(f"{path}, line {number}: not frame,id,left,top,width,height") from None
             if id < 0:
                 raise InputError(f"{path}, line {number}: these are detections, with no track ids")
-            # Nine columns are ground truth: the seventh says if a row counts, the eighth its class.
+            rows.append(values)
+        sorts = _COCO_SORTS if any(len(row) == 9 and row[7] == 0 for row in rows) else _SORTS
+        for frame, id, left, top, width, height, *rest in rows:
+            # Of nine columns, the seventh says if a row counts, and the eighth gives its class.
             in_frame = self._frames[int(frame)]
-            if sort := "person" if len(rest) != 3 else _SORTS.get(rest[1]) if rest[0] else None:
+            if sort := "person" if len(rest) != 3 else sorts.get(rest[1]) if rest[0] else None:
                 self._sorts[int(id)] = sort
                 in_frame[int(id)] = np.array([left, top, left + width, top + height])
         if not self._frames:
             raise InputError(f"{path}: not a video, and holds no MOT tracks")
+        if not self._sorts:
+            raise InputError(
+                f"{path}: every row has a confidence of 0, or a class that is no person, object or vehicle"
+            )
 
 
 def _sequence_info(path: Path) -> dict[str, float]:

@@ -85,6 +85,9 @@ class SilhouetteTracker:
             tracks.append(Track(figure.id, box, unseen, unseen[:3, :2], True, parts, outline))
         return Observation(time, size, tuple(tracks), None if flow is None else flow / np.float16(scale))
 
+    def restart(self) -> None:
+        self._start_view(self._size)
+
     def look_at(self, xyxy: Floats) -> None:
         """Silhouettes come with no network to ask."""
 

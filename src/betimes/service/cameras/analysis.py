@@ -8,16 +8,18 @@ from dataclasses import replace
 from datetime import datetime
 
 from betimes.config.service import Storage
+from betimes.core.errors import isolated
 from betimes.core.types import Frame, FrameResult, Observation, OpenIncident
 from betimes.engine.fusion import CameraGroup
 from betimes.perception.factory import Perception
 from betimes.pipeline.camera import CameraPipeline
 from betimes.pipeline.plan import CameraPlan
-from betimes.service.cameras.messages import CameraEvent, Moved, Raised
+from betimes.service.cameras.messages import CameraEvent, Moved, Presence, Raised
 from betimes.service.cameras.recorder import Recorder
 from betimes.video.feed import Arrival
 
 _SPOT_EVERY = 10.0
+_MOVING_SECONDS = 1.5  # longer than between two readings of a status
 
 
 class LiveAnalysis:
@@ -41,6 +43,15 @@ class LiveAnalysis:
         self._spots_told_at = 0.0
         self.pipeline = self._new_pipeline()
 
+    @property
+    def presence(self) -> Presence:
+        if not (seen := self.last) or not seen.bodies:
+            return Presence()
+        states = [state for state in seen.bodies.values() if not state.is_held]
+        in_bed = [self.pipeline.is_in_rest_zone(state.last_box) for state in states]
+        is_moving = any(seen.time - state.still_since < _MOVING_SECONDS for state in states)
+        return Presence(True, is_moving, any(in_bed), not all(in_bed))
+
     def analyse(self, arrival: Arrival, is_hurried: bool) -> Frame:
         """Analyse a frame, and return it as it may be shown."""
         pipeline, now, size = self.pipeline, arrival.frame.time, arrival.frame.size
@@ -56,7 +67,8 @@ class LiveAnalysis:
         with self._order:
             result = pipeline.judge(seen)
             self.last, utc = result.observation, time.time() - (time.monotonic() - arrival.at)
-            self.recorder.add(frame, result, pipeline.plan.camera, utc)
+            with isolated("recording"):
+                self.recorder.add(frame, result, pipeline.plan.camera, utc)
             self._report(result, utc)
         return frame
 
@@ -105,8 +117,12 @@ class LiveAnalysis:
     def _report(self, result: FrameResult, utc: float) -> None:
         spots = {alert.id: spot for alert, spot in result.open_incidents if alert.stage == "confirmed"}
         for alert in result.told:
-            snapshot = self.recorder.picture() if alert.stage == "confirmed" else None
+            snapshot = None
+            with isolated("drawing"):
+                snapshot = self.recorder.picture() if alert.stage == "confirmed" else None
             self._tell(Raised(replace(alert, utc=utc), self.pipeline.plan, spots.get(alert.id), snapshot))
+        for clip in self.recorder.drafts(result.told):
+            self._tell(clip)
         if abs(utc - self._spots_told_at) > _SPOT_EVERY or (self._group and result.alerts):
             self._spots_told_at = utc
             for incident_id, spot in spots.items():

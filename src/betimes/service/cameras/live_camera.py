@@ -1,6 +1,5 @@
 """`LiveCamera` is the thread that watches one camera, obeys commands and answers for its health."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -9,19 +8,22 @@ from queue import SimpleQueue
 from typing import Any
 
 from betimes.config.settings import Site
+from betimes.core.errors import on_fault
 from betimes.core.types import OpenIncident
 from betimes.engine.fusion import CameraGroup
 from betimes.perception.factory import Perception
+from betimes.perception.preprocess.rotation import rotated
 from betimes.pipeline.plan import CameraPlan
 from betimes.service.cameras.analysis import LiveAnalysis
 from betimes.service.cameras.cpu_scheduler import CpuScheduler
-from betimes.service.cameras.health import ViewHealth
+from betimes.service.cameras.health import Faults, ViewHealth
 from betimes.service.cameras.messages import (
     AGE_BOUNDS,
     CameraCommand,
     CameraEvent,
     CameraStatus,
     CloseIncident,
+    Presence,
     Replan,
     SetWalkTest,
     Stop,
@@ -31,10 +33,8 @@ from betimes.service.cameras.walk_test import WalkTest
 from betimes.service.storage.records import Incident
 from betimes.video.feed import Arrival, Feed
 
-log = logging.getLogger(__name__)
-
 _IDLE_SECONDS = 2.0
-_AFTER_FAULT_SECONDS = 2.0
+_FAULTS_TO_RESTART = 3  # frames in a row; before that, only the frame is lost
 
 
 class LiveCamera:
@@ -54,8 +54,9 @@ class LiveCamera:
         self._analysis = LiveAnalysis(plan, perception, site.store, tell, group)
         self._perception = perception
         self._health = ViewHealth(time.monotonic(), site.health.patience)
+        self._size: tuple[int, int] | None = None
         self._walk_test: WalkTest | None = None
-        self._faults, self._frame_age, self._total_age = 0, 0.0, 0.0
+        self._faults, self._frame_age, self._total_age = Faults(self.name), 0.0, 0.0
         self._ages = dict.fromkeys(AGE_BOUNDS, 0)
         self._closed: SimpleQueue[str] = SimpleQueue()
         self._stopped = threading.Event()
@@ -75,8 +76,10 @@ class LiveCamera:
             self._analysis.last.time if self._analysis.last else 0.0,
             dict(self._ages),
             self._total_age,
-            self._faults,
+            self._faults.count,
             self._details(),
+            bool(self._faults.problem),
+            self._analysis.presence if self._has_frames else Presence(),
         )
 
     def start(self, still_open: list[Incident]) -> None:
@@ -111,17 +114,22 @@ class LiveCamera:
     def _problem(self) -> str | None:
         if self._feed.has_ended and not self._feed.problem:
             return None
-        flaw = self._health.flaw(time.monotonic())
-        if self._analysis.pipeline.past_limit and self._has_frames:
-            return f"degraded: {self._analysis.pipeline.past_limit}"
-        return f"{flaw} ({self._feed.problem})" if flaw and self._feed.problem else flaw
+        now, pipeline = time.monotonic(), self._analysis.pipeline
+        if problem := self._faults.problem or self._health.overload(now):
+            return problem
+        if pipeline.past_limit and self._has_frames:
+            return f"degraded: {pipeline.past_limit}"
+        flaw = self._health.flaw(now)
+        return (
+            f"{flaw} ({self._feed.problem})" if flaw and self._feed.problem else flaw or pipeline.misalignment
+        )
 
     def _details(self) -> dict[str, Any]:
         latest = self._analysis.recorder.latest if self._has_frames else None
         return unseen_details(self.plan, self._problem, latest[0].step.readings if latest else ()) | {
             "loss": self._perception.following(self.plan.needs).loss,
             "ended": self._feed.has_ended,
-            "size": self._analysis.last and self._analysis.last.size,
+            "size": self._size,
             "frames_per_second": round(self._health.rate, 1) if latest else 0.0,
             "frame_age": round(self._frame_age, 3),
             "frames_skipped": self._feed.skipped,
@@ -131,15 +139,21 @@ class LiveCamera:
         }
 
     def _run(self) -> None:
+        on_fault.set(self._faults.note)
         self._feed.start()
+        in_a_row = 0
         while not self._stopped.is_set() and not self._feed.has_ended:
             try:
                 self._turn()
-            except Exception:  # start afresh; if it goes on failing, its health says so
-                log.exception("%s: analysis failed, and is starting again", self.name)
-                self._faults += 1
-                self._analysis.restart()
-                self._stopped.wait(_AFTER_FAULT_SECONDS)
+                in_a_row = 0
+            except Exception as error:
+                self._faults.note("analysis", error)
+                in_a_row += 1
+                if in_a_row == _FAULTS_TO_RESTART:
+                    self._analysis.pipeline.restart_perception()
+                elif in_a_row % _FAULTS_TO_RESTART == 0:
+                    self._analysis.restart()
+                    self._stopped.wait(0.1)  # a fault that needs no frame would spin
         self._analysis.finish(self._feed.has_ended and not self._stopped.is_set())
 
     def _turn(self) -> None:
@@ -150,6 +164,7 @@ class LiveCamera:
             if not self._feed.has_ended:
                 analysis.pass_time(self._feed.time_now() - _IDLE_SECONDS / 2)
         elif not analysis.last or arrival.frame.time > analysis.last.time:
+            self._size = rotated(arrival.frame, self.plan.camera.rotate).size
             with self._cpu.take(analysis.pipeline.is_urgent):
                 self._cpu.note_age(time.monotonic() - arrival.at)
                 self._note(arrival._replace(frame=analysis.analyse(arrival, self._cpu.is_overloaded)))
@@ -159,6 +174,6 @@ class LiveCamera:
         self._frame_age = now - analysed.at
         self._ages[next(bound for bound in AGE_BOUNDS if self._frame_age <= bound)] += 1
         self._total_age += self._frame_age
-        self._health.note(analysed.frame, now, self._analysis.pipeline.masks.hidden)
+        self._health.note(analysed.frame, now, self._analysis.pipeline.masks.hidden, self._feed.skipped)
         if self._walk_test and self._analysis.last:
             self._walk_test.add(self._analysis.last)

@@ -53,6 +53,15 @@ CameraEvent = Raised | Moved | IncidentClip
 CameraCommand = Replan | CloseIncident | SetWalkTest | Stop
 
 
+class Presence(NamedTuple):
+    """This says what a camera's latest frame shows of anyone."""
+
+    is_seen: bool = False
+    is_moving: bool = False
+    is_in_bed: bool = False  # in a rest zone
+    is_out_of_bed: bool = False
+
+
 class CameraStatus(NamedTuple):
     """A status says how one camera is doing at this moment."""
 
@@ -65,6 +74,8 @@ class CameraStatus(NamedTuple):
     total_age: float
     faults: int
     details: dict[str, Any]  # as the API gives them
+    is_failing: bool = False  # its analysis is, which no wait will mend
+    presence: Presence = Presence()
 
 
 def unseen_details(plan: CameraPlan, problem: str | None, readings: Sequence[Reading] = ()) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from betimes.config.settings import Camera
 from betimes.core.types import Alert, Frame, FrameResult, Image
 from betimes.perception.io.observations import save_observations
 from betimes.perception.preprocess.change_detection import ChangeDetector
+from betimes.perception.preprocess.masks import Masks
 from betimes.report.drawing import NO_PIXELS, Annotator, as_jpeg
 from betimes.report.plots import curve_of
 from betimes.service.storage.records import CLIP, TRACKS
@@ -39,7 +40,8 @@ class Moment(NamedTuple):
 
     def drawn(self, pixels: Image | None = None) -> Image:
         if pixels is None and self.jpeg:
-            pixels = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
+            kept: Any = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
+            pixels = Masks(self.camera).blank(Frame(self.time, kept)).image
         caption = f"{datetime.fromtimestamp(self.utc):%Y-%m-%d %H:%M:%S}" if self.utc else None
         frame = Frame(self.time, NO_PIXELS if pixels is None else pixels)
         return Annotator(self.camera).draw(frame, self.step, caption)
@@ -51,6 +53,7 @@ class IncidentClip:
 
     alert: Alert
     moments: list[Moment]
+    is_draft: bool = False  # it ends at the alert, and stands in if the service dies before the rest
 
     @property
     def curve(self) -> list[tuple[float, float, float]]:
@@ -70,7 +73,9 @@ class IncidentClip:
         return {suffix: size for suffix, size in sizes.items() if size}
 
     def _write_clip(self, file: Path) -> None:
-        pictured = [moment for moment in self.moments if moment.jpeg is not None]
+        # The newest settings apply to all of it, since a privacy zone may have been drawn meanwhile.
+        camera = self.moments[-1].camera if self.moments else Camera()
+        pictured = [moment._replace(camera=camera) for moment in self.moments if moment.jpeg is not None]
         with ClipWriter(file, threads=1) as writer:
             for moment in pictured:
                 writer.write(Frame(moment.time - pictured[0].time, moment.drawn()))
@@ -128,11 +133,22 @@ class Recorder:
             else None
         )
 
+    def drafts(self, alerts: list[Alert]) -> list[IncidentClip]:
+        """Return the clips, as far as they go, of the incidents that these alerts confirm."""
+        confirmed = {alert.id for alert in alerts if alert.stage == "confirmed"}
+        own = (
+            [(alert, start) for alert, start in self._waiting if alert.id in confirmed] if self._after else []
+        )
+        return [self._clip(alert, start, is_draft=True) for alert, start in own if self._moments]
+
+    def _clip(self, alert: Alert, start: float, is_draft: bool = False) -> IncidentClip:
+        return IncidentClip(alert, [moment for moment in self._moments if moment.time >= start], is_draft)
+
     def ready_clips(self, time: float = np.inf) -> list[IncidentClip]:
         """Return the clips that are complete by this time, once each."""
         ready = [(alert, start) for alert, start in self._waiting if time >= alert.time + self._after]
         self._waiting = [waiting for waiting in self._waiting if waiting not in ready]
-        return [IncidentClip(alert, [m for m in self._moments if m.time >= start]) for alert, start in ready]
+        return [self._clip(alert, start) for alert, start in ready]
 
 
 def _small(image: Image) -> Image:

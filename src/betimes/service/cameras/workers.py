@@ -1,6 +1,7 @@
 """This defines what the service asks of a watched camera, and makes those of this process."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple, Protocol
 
 from betimes.config.settings import Site
@@ -51,6 +52,12 @@ class Tell(Protocol):
 Workers = Callable[[Sequence[Assignment], Site, Tell, Callable[[], list[Incident]]], Sequence[Watched]]
 
 
+@cache
+def _shared_cpu() -> CpuScheduler:
+    """Cameras that a reload adds take turns with those that were there."""
+    return CpuScheduler(cores())
+
+
 def local_workers(
     assignments: Sequence[Assignment], site: Site, tell: Callable[[CameraEvent], None], *_: object
 ) -> list[LiveCamera]:
@@ -62,7 +69,7 @@ def local_workers(
     perception.warm_up()
     groups, cpu = (
         {name: CameraGroup(name) for assignment in assignments if (name := assignment.plan.camera.place)},
-        CpuScheduler(cores()),
+        _shared_cpu(),
     )
     return [
         LiveCamera(plan, perception, Feed(source), site, tell, groups.get(plan.camera.place), cpu)

@@ -19,13 +19,14 @@ _SECONDS = 30  # an event left open would keep Frigate recording if its end were
 class Frigate(Sender):
     """This sender creates one event for each confirmed incident."""
 
-    unwanted = frozenset(
+    unwanted = Sender.unwanted | frozenset(
         {"incident.early", "incident.acknowledged", "incident.ended", "trouble.began", "trouble.ended"}
     )
 
     def __init__(self, output: Output, folder: Path, names: Mapping[str, str]) -> None:
         """`names`: Frigate's name for each camera."""
         self._address = Address.parse(output.url, WEB, output.username, output.password)
+        self.server = str(self._address)
         self._trust, self._names = Trust.of(folder, output.ca_file, output.verify), names
 
     def send(self, message: Message, picture: bytes | None) -> None:

@@ -1,4 +1,4 @@
-"""Call an outside address while detection runs, so that its silence tells of a power cut or a crash."""
+"""Call an outside address while all is well, so that its silence tells of what no output can."""
 
 import threading
 from collections.abc import Callable
@@ -10,8 +10,8 @@ from betimes.service.notifications.sender import NotDelivered, basic_login, requ
 class Heartbeat:
     """The heartbeat calls its address from a thread of its own."""
 
-    def __init__(self, address: Address, every: float, is_detecting: Callable[[], bool]) -> None:
-        self._address, self._every, self._is_detecting = address, every, is_detecting
+    def __init__(self, address: Address, every: float, is_well: Callable[[], bool]) -> None:
+        self._address, self._every, self._is_well = address, every, is_well
         self._stopped = threading.Event()
         self.problem: str | None = None
 
@@ -28,7 +28,7 @@ class Heartbeat:
         wait = 0.0
         while not self._stopped.wait(wait):
             wait = 1.0
-            if self._is_detecting():
+            if self._is_well():
                 try:
                     self.beat()
                     self.problem, wait = None, self._every

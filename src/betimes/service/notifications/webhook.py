@@ -21,6 +21,7 @@ class Webhook(Sender):
 
     def __init__(self, output: Output, folder: Path) -> None:
         self._address = Address.parse(output.url, WEB, output.username, output.password)
+        self.server = str(self._address)
         self._certificates = trusted_certificates(output, folder)
         try:
             self._key = base64.b64decode(expanded(output.secret).strip().removeprefix("whsec_") + "==")

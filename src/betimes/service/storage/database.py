@@ -2,6 +2,8 @@
 
 import logging
 import sqlite3
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from betimes.core.errors import BetimesError
@@ -26,25 +28,41 @@ _RESERVE_BYTES = 2_000_000
 _OUT_OF_ROOM = ("SQLITE_FULL", "SQLITE_IOERR")
 
 
-def connect(file: Path) -> sqlite3.Connection | None:
-    """None if the disk has no room to create it."""
+class Damaged(BetimesError):
+    """The file is no sound database."""
+
+
+def connect(file: Path, checks: bool = False) -> sqlite3.Connection | None:
+    """Return None if the disk has no room to create it. With `checks`, all of the file is read first."""
     try:
-        return _prepared(str(file))
+        return _prepared(str(file), checks)
     except sqlite3.Error as error:
         if error.sqlite_errorname.startswith(_OUT_OF_ROOM):
             return None
-        raise BetimesError(f"{file}: {error}") from None
+        is_damaged = error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        raise (Damaged if is_damaged else BetimesError)(f"{file}: {error}") from None
+
+
+def set_aside(file: Path) -> Path:
+    """Move a damaged file, and its journal, to a name of its own."""
+    kept = file.with_name(f"{file.stem}-damaged-{datetime.now():%Y%m%d-%H%M%S}{file.suffix}")
+    for ending in ("-journal", ""):
+        with suppress(FileNotFoundError):
+            Path(f"{file}{ending}").rename(f"{kept}{ending}")
+    return kept
 
 
 def stand_in() -> sqlite3.Connection:
     return _prepared(":memory:")
 
 
-def _prepared(name: str) -> sqlite3.Connection:
+def _prepared(name: str, checks: bool = False) -> sqlite3.Connection:
     connection = sqlite3.connect(name, timeout=1.0, check_same_thread=False)
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > len(_MIGRATIONS):
         raise BetimesError(f"{name}: schema version {version} needs a newer Betimes")
+    if checks and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise Damaged(f"{name}: it is damaged")
     connection.execute("PRAGMA journal_mode = PERSIST")  # so that its journal keeps the room it has taken
     connection.execute("PRAGMA journal_size_limit = -1")
     connection.execute("PRAGMA secure_delete = FAST")

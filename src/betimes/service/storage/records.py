@@ -15,6 +15,8 @@ MessageType = Literal[
     "incident.early",
     "incident.confirmed",
     "incident.unanswered",
+    "incident.reminder",
+    "incident.still_down",
     "incident.acknowledged",
     "incident.ended",
     "trouble.began",
@@ -35,16 +37,20 @@ class Incident(BaseModel):
     files: dict[str, int] = {}  # bytes, by suffix
     spots: dict[str, Spot | None] = {}  # by each camera that has confirmed it
     acknowledged_at: float | None = None
+    acknowledged_by: str = ""
     is_false_alarm: bool = False
     is_held: bool = False
     was_snoozed: bool = False
     forewarned: list[str] = []  # the outputs that were sent its early alert
     told: list[str] = []  # and its confirmation
+    reminders: dict[str, tuple[int, float]] = {}  # by output: how many it has had, and when the last went
+    told_still_down: bool = False
+    clock_shift: float = 0.0  # by which the clock has been set since it was confirmed
     is_settled: bool = False  # ended, with nobody left to tell
 
     @classmethod
     def begun(cls, alert: Alert, plan: CameraPlan, began_at: float) -> Self:
-        thresholds, has_pixels = plan.thresholds[alert.kind], plan.camera.privacy == "picture"
+        thresholds, has_pixels = plan.thresholds.get(alert.kind, (0.5, 0.5)), plan.camera.privacy == "picture"
         return cls(
             alerts=[], began_at=began_at, stored_at=time.time(), thresholds=thresholds, has_pixels=has_pixels
         )
@@ -111,6 +117,7 @@ class Incident(BaseModel):
             "why": (self.confirmation or self.alerts[0]).why,
             "confirmed": self.confirmation is not None,
             "acknowledged": self.acknowledged_at and iso_time(self.acknowledged_at),
+            "acknowledged_by": self.acknowledged_by or None,
             "false_alarm": self.is_false_alarm,
             "held": self.is_held,
             "has_snapshot": SNAPSHOT in self.files,
@@ -130,6 +137,7 @@ class Message(BaseModel):
     made_at: float
     subject: str  # messages of one subject are sent in order
     data: dict[str, Any]
+    delivered: list[str] = []  # marks of those of an output's recipients who have it already
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """The store keeps incidents, their files and the outbox."""
 
+import logging
+import os
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from heapq import merge
 from itertools import islice
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from betimes.core.errors import BetimesError
 from betimes.service.storage import database
@@ -15,21 +20,42 @@ from betimes.service.storage.records import CLIP, SNAPSHOT, TRACKS, Incident, Me
 
 _LEAST_FREE_BYTES = 20_000_000  # pictures never take the last of a disk
 _PAGE = 200
+_RETRY_SECONDS = 3.0
+
+log = logging.getLogger(__name__)
 
 
 class Store:
     """A store is one folder. What its disk will not take stays in memory until it does."""
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder, self._file = folder, folder / database.FILE_NAME
-        if not self._file.exists():
-            self._file.touch(0o600)
-        self._lock = threading.RLock()
-        self._connection, self._empty = database.connect(self._file), database.stand_in()
+    def __init__(self, folder: Path, must_work: bool = True) -> None:
+        """Unless it must work, no failure is raised: it says what is wrong, and goes on in memory."""
+        self.folder, self._file, self._must_work = folder, folder / database.FILE_NAME, must_work
+        self.set_aside: Path | None = None  # a damaged file that it has replaced
+        self._lock, self._empty = threading.RLock(), database.stand_in()
         self._unwritten: dict[tuple[str, ...], tuple[str, tuple[object, ...]]] = {}
         self._unsaved: dict[str, Incident] = {}
-        self._write_error: str | None = None
+        self._connection: sqlite3.Connection | None = None
+        self._error: str | None = None
+        self._retry_at = 0.0
+        self.missed_reads = False  # so what it holds must be read again once it works
+        if must_work:
+            self._connect()
+        else:
+            self.set_note("opened", "")  # only a write shows that it is read-only
+
+    def _connect(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._file.exists():
+            self._file.touch(0o600)
+        try:
+            self._connection = database.connect(self._file, checks=not self._must_work)
+        except database.Damaged:
+            if self._must_work:
+                raise
+            self.set_aside = database.set_aside(self._file)
+            self._file.touch(0o600)
+            self._connection = database.connect(self._file)
 
     @classmethod
     def existing(cls, folder: Path) -> "Store":
@@ -39,11 +65,15 @@ class Store:
 
     @property
     def problem(self) -> str | None:
-        if not self._file.exists():
-            return "its folder has gone, so nothing is being stored"
+        if not os.path.exists(self._file):  # noqa: PTH110 - `Path.exists` raises if it may not be read
+            return (
+                f"it cannot be written ({self._error})"
+                if self._error
+                else "its folder has gone, so nothing is being stored"
+            )
         if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
             return "the disk is full, so no clips are being stored"
-        return self._write_error and f"it cannot be written ({self._write_error})"
+        return self._error and f"it cannot be written ({self._error})"
 
     def save(self, incident: Incident | None, messages: Iterable[tuple[str, Message]] = ()) -> None:
         """In one transaction: an incident, and the messages that it owes to outputs of these names."""
@@ -59,7 +89,7 @@ class Store:
             for output, message in messages:
                 entry = output, message.id, message.model_dump_json()
                 self._unwritten["outbox", output, message.id] = "REPLACE INTO outbox VALUES (?, ?, ?)", entry
-            self.flush()
+            self.flush(only_if_due=True)
 
     def mark_sent(self, output: str, message: Message) -> None:
         self._write(
@@ -72,25 +102,39 @@ class Store:
     def set_note(self, name: str, value: str) -> None:
         self._write(("note", name), "REPLACE INTO notes VALUES (?, ?)", name, value)
 
-    def flush(self) -> None:
+    def flush(self, only_if_due: bool = False) -> None:
+        """Write what waits. After a failure it is not due for a while, since a locked file takes a second."""
         with self._lock:
-            if not self._unwritten:
+            if not self._unwritten or (only_if_due and time.monotonic() < self._retry_at):
                 return
             try:
-                self._connection = self._connection or database.connect(self._file)
+                if not self._connection:
+                    self._connect()
                 if not self._connection:
                     raise sqlite3.OperationalError("the disk is full")
                 with self._connection:
                     for statement, values in self._unwritten.values():
                         self._connection.execute(statement, values)
-            except (sqlite3.Error, BetimesError) as error:
-                self._write_error = str(error)
+            except (sqlite3.Error, OSError, BetimesError) as error:
+                self._fail(error)
             else:
-                self._unwritten, self._unsaved, self._write_error = {}, {}, None
+                self._unwritten, self._unsaved, self._error, self._retry_at = {}, {}, None, 0.0
+
+    def shift(self, seconds: float) -> None:
+        """Keep every incident's age as it is, although the clock has been set by so much."""
+        with self._lock:
+            moved = "json_set(record, '$.stored_at', json_extract(record, '$.stored_at') + ?)"
+            self._write(("shift", str(time.monotonic())), f"UPDATE incidents SET record = {moved}", seconds)
+
+    def _fail(self, error: Exception) -> None:
+        self._error = (
+            error.strerror if isinstance(error, OSError) else str(error).removeprefix(f"{self._file}: ")
+        )
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def reserve_room(self) -> None:
         with self._lock:
-            if self._connection:
+            if self._connection and not self._error:
                 database.reserve_room(self._connection)
 
     def note(self, name: str) -> str | None:
@@ -122,15 +166,17 @@ class Store:
     def write_file(self, incident_id: str, suffix: str, write: Callable[[Path], object]) -> int | None:
         """Its size, or None if the disk would not take it."""
         file = self.path(incident_id, suffix)
+        # Written apart, so that a crash leaves an earlier file whole.
+        part = file.with_name(f".part{threading.get_ident()}{suffix}")
         try:
             if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
                 return None
             file.parent.mkdir(mode=0o700, exist_ok=True)
-            write(file)
-            return file.stat().st_size
+            write(part)
+            return part.replace(file).stat().st_size
         except OSError:
             with suppress(OSError):
-                file.unlink()
+                part.unlink()
             return None
 
     def keep_snapshot(self, incident: Incident, jpeg: bytes) -> None:
@@ -152,16 +198,28 @@ class Store:
             last = page[-1].began_at, page[-1].id
 
     def _incidents(self, condition: str, *values: object) -> Iterator[Incident]:
-        return map(
-            Incident.model_validate_json,
-            self._read(f"SELECT record FROM incidents WHERE {condition}", *values),
-        )
+        for text in self._read(f"SELECT record FROM incidents WHERE {condition}", *values):
+            try:
+                yield Incident.model_validate_json(text)
+            except ValidationError:
+                log.warning("A stored incident cannot be read, and is passed over.")
 
     def _read(self, statement: str, *values: object) -> list[str]:
         with self._lock:
-            return [text for (text,) in (self._connection or self._empty).execute(statement, values)]
+            is_resting = self.missed_reads and time.monotonic() < self._retry_at
+            self.missed_reads |= not self._connection
+            try:
+                connection = self._empty if is_resting or not self._connection else self._connection
+                return [text for (text,) in connection.execute(statement, values)]
+            except sqlite3.Error as error:
+                if self._must_work:
+                    raise BetimesError(f"{self._file}: {error}") from None
+                self._fail(error)
+                self.missed_reads = True
+                self.set_note("opened", "")  # its writing will show when the store works again
+                return []
 
     def _write(self, key: tuple[str, ...], statement: str, *values: object) -> None:
         with self._lock:
             self._unwritten[key] = statement, values
-            self.flush()
+            self.flush(only_if_due=True)

@@ -1,29 +1,13 @@
 """This decides who may use the console. The token is in a header, so no other page can send it."""
 
 import ipaddress
-import secrets
 import socket
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from betimes.config.service import Console
-from betimes.core.files import read_text
 
 ADDRESS_NOTE = "console"
-_LEAST_LENGTH = 20
-
-
-def token_of(store_folder: Path) -> str:
-    """Made on first use. On a full disk it lasts until the next start."""
-    file = store_folder / "token"
-    if file.is_file() and len(token := read_text(file).strip()) >= _LEAST_LENGTH:
-        return token
-    token = secrets.token_urlsafe(24)
-    with suppress(OSError):
-        file.touch(0o600)
-        file.write_text(token)
-    return token
 
 
 def is_our_host(host: str, settings: Console) -> bool:

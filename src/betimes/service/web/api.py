@@ -22,6 +22,7 @@ from betimes.service.web import zones
 Json = dict[str, Any]
 Switch = Annotated[bool, Body(embed=True)]
 _LONGEST_SNOOZE_MINUTES = 24 * 60
+_WHO = "someone at the console"
 
 
 def _query(
@@ -120,7 +121,7 @@ def incident_routes(service: Service) -> APIRouter:
     routes, store = APIRouter(tags=["incidents"]), service.store
 
     def stored(id: str) -> Incident:
-        if not (incident := store.get(id)):
+        if not (incident := store.get(id) or service.incidents.get(id)):
             raise HTTPException(404, "no such incident")
         return incident
 
@@ -159,12 +160,12 @@ def incident_routes(service: Service) -> APIRouter:
     @routes.post("/incidents/{id}/acknowledge")
     def acknowledge(id: str) -> Json:
         """Someone is seeing to it, so it is not escalated. It stays open."""
-        service.incidents.acknowledge(id)
+        service.incidents.acknowledge(id, _WHO)
         return incident(id)
 
     @routes.post("/incidents/{id}/close")
     def close(id: str) -> Json:
-        service.close(stored(id).id)
+        service.close(stored(id).id, by=_WHO)
         return incident(id)
 
     @routes.put("/incidents/{id}/false-alarm")
@@ -174,7 +175,7 @@ def incident_routes(service: Service) -> APIRouter:
             if marked:
                 marked.is_false_alarm = on
         if on:
-            service.close(id, "false alarm")
+            service.close(id, "false alarm", _WHO)
         return incident(id)
 
     @routes.put("/incidents/{id}/hold")

@@ -15,8 +15,10 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from betimes.core.errors import BetimesError
+from betimes.service.notifications import answers
 from betimes.service.watch import Service
 from betimes.service.web import access, api
+from betimes.service.web.answering import answer_routes
 from betimes.service.web.metrics import registry_of
 
 _USUAL_PORT = 8765
@@ -37,11 +39,7 @@ _QUIET: dict[str, Any] = {
 
 def new_app(service: Service, token: str) -> FastAPI:
     app = FastAPI(title="Betimes", version=version("betimes"), **_QUIET)
-    settings, registry, bearer = (
-        service.setup.site.console,
-        registry_of(service),
-        HTTPBearer(auto_error=False),
-    )
+    registry, bearer = registry_of(service), HTTPBearer(auto_error=False)
 
     def require_token(given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
         if not given or not secrets.compare_digest(given.credentials.encode(), token.encode()):
@@ -49,14 +47,16 @@ def new_app(service: Service, token: str) -> FastAPI:
 
     @app.middleware("http")
     async def only_our_pages(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        host = request.headers.get("host", "")
-        if access.is_our_host(host, settings) and access.is_our_origin(
-            request.headers.get("origin"), host, settings
-        ):
+        host, settings = request.headers.get("host", ""), service.setup.site.console
+        # A link that answers an incident is its own key, and ntfy's web page posts to it.
+        is_signed = request.scope["path"].startswith(f"/{answers.PATH}/")
+        is_our_page = is_signed or access.is_our_origin(request.headers.get("origin"), host, settings)
+        if access.is_our_host(host, settings) and is_our_page:
             response = await answer(request)
         else:
             response = JSONResponse({"detail": "to use this address, set it as the console's url"}, 403)
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     @app.exception_handler(BetimesError)
@@ -65,8 +65,8 @@ def new_app(service: Service, token: str) -> FastAPI:
 
     @app.get("/healthz", tags=["site"])
     def health() -> Response:
-        """200 while every camera is being watched and nothing is in trouble, else 503. It needs no token."""
-        is_well = service.is_detecting and not service.troubles
+        """200 while a fall would be seen and would reach every output, else 503. It needs no token."""
+        is_well = service.is_well()
         return JSONResponse({"ok": is_well}, 200 if is_well else 503)
 
     guarded = APIRouter(dependencies=[Depends(require_token)])
@@ -82,6 +82,7 @@ def new_app(service: Service, token: str) -> FastAPI:
         return app.openapi()
 
     app.include_router(guarded)
+    app.include_router(answer_routes(service))
     app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
     return app
 
@@ -90,7 +91,7 @@ def serve(service: Service, port: int | None = None) -> str:
     """Start it in a thread, and return its address."""
     settings = service.setup.site.console
     listener = _listen(settings.host, settings.port if port is None else port)
-    app = new_app(service, access.token_of(service.store.folder))
+    app = new_app(service, service.token)
     config = uvicorn.Config(
         app, log_config=None, log_level="error", access_log=False, lifespan="off", ws="none"
     )

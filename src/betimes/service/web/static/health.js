@@ -16,6 +16,7 @@ function cameraCard(name, at) {
     const figures = [
       camera.size?.join(" × "),
       `${Math.round(camera.frames_per_second)} frames a second analysed`,
+      `${camera.frames_skipped} skipped`,
       `${Math.max(camera.connections - 1, 0)} reconnections`,
     ];
     fill(facts, el("p", {}, verdict(camera)),

@@ -1,6 +1,10 @@
-"""This fetches HTTPS for FFmpeg, which does not apply a camera's trust to the parts of a playlist."""
+"""This fetches HTTP where FFmpeg falls short.
+
+FFmpeg applies no trust to the parts of a playlist, answers no SHA-256 digest, and does not poll.
+"""
 
 import io
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urljoin, urlsplit
@@ -16,6 +20,7 @@ from betimes.core.errors import InputError
 from betimes.video.reader import ANY_TAGS
 
 _MOST_REDIRECTS = 8
+_SNAPSHOT_EVERY, _MOST_SNAPSHOT_BYTES = 0.08, 50_000_000
 
 
 class LoginRefused(InputError):
@@ -23,7 +28,7 @@ class LoginRefused(InputError):
 
 
 @contextmanager
-def open_https(
+def open_http(
     address: Address, password: str, trust: Trust, options: dict[str, str], timeout: tuple[float, float]
 ) -> Iterator[av.container.InputContainer]:
     with trust.session() as session:
@@ -42,6 +47,23 @@ def open_https(
                 raise
         if client.failure:
             raise client.failure
+
+
+def snapshots(address: Address, password: str, trust: Trust, timeout: tuple[float, float]) -> Iterator[bytes]:
+    """Yield picture after picture from an address that gives one for each request."""
+    with trust.session() as session:
+        client = _Client(session, address, password, timeout)
+        while True:
+            asked_at, content = time.monotonic(), b""
+            with client.get(address.url()) as body:
+                while part := body.read(1 << 16):
+                    content += part
+                    if len(content) > _MOST_SNAPSHOT_BYTES or time.monotonic() - asked_at > timeout[0]:
+                        raise InputError("its picture is too large, or comes too slowly")
+            if client.failure:
+                raise client.failure
+            yield content
+            time.sleep(max(asked_at + _SNAPSHOT_EVERY - time.monotonic(), 0))
 
 
 class _Client:
@@ -96,7 +118,12 @@ class _Client:
 
     def _is_camera(self, url: str) -> bool:
         parts, own = urlsplit(url), self._address
-        return (parts.scheme, parts.hostname, parts.port or 443) == ("https", own.hostname, own.port or 443)
+        usual = 443 if own.scheme == "https" else 80
+        return (parts.scheme, parts.hostname, parts.port or usual) == (
+            own.scheme,
+            own.hostname,
+            own.port or usual,
+        )
 
     def _answer_to(self, challenge: str) -> AuthBase:
         if "digest" in challenge.lower():
