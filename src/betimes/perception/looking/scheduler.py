@@ -35,6 +35,7 @@ class LookConfig:
     held_seconds: float = 2.0  # between looks at a changing place where someone lay untracked
     recheck_seconds: float = 15.0  # between looks at someone who moves on the floor
     changed: float = 0.8  # a place has changed when it correlates less than this with how it looked
+    emptied: float = 0.4  # and under this, whoever lay there may have gone
     survey_seconds: float = 5.0  # after a view begins or a shape settles, it is searched for someone lying
     survey_every: float = 15.0  # seconds between such searches, at the least
 
@@ -97,7 +98,7 @@ class LookScheduler:
                     self._allowance -= 1
                     box = question.xyxy - seen.edges[:2] * 2
                     self._pending.append((question, self._ask(image, box), _thumbnail(image, box)))
-        looks = tuple(self._answers(is_last))
+        looks = tuple(self._answers(seen, is_last))
         if looks or is_last:
             self._awaited_until = -math.inf
         seen = replace(seen, looks=looks, looking=self.looking, has_update=seen.has_update or bool(looks))
@@ -105,14 +106,19 @@ class LookScheduler:
             self._bodies.update(seen)
         return seen
 
-    def _answers(self, waits: bool) -> Iterator[Look]:
+    def _answers(self, seen: Observation, waits: bool) -> Iterator[Look]:
         while self._pending and (waits or self._pending[0][1].done()):
             (xyxy, since, impact), answer, thumbnail = self._pending.popleft()
             verdict = answer.result()
             self._is_working = verdict is not None
             if verdict:
-                self._past.append((look := Look(self._time, since, xyxy, verdict, impact), thumbnail))
-                yield look
+                look = Look(self._time, since, xyxy, verdict, impact)
+                is_believed = not _needs_second(look, seen) or self._looks_at(
+                    xyxy, since - _CONFIG.second_seconds
+                )
+                self._past.append((look, thumbnail))
+                if is_believed:
+                    yield look
 
     def _questions(
         self, image: Image, seen: Observation, regions: list[Region], is_last: bool
@@ -132,7 +138,7 @@ class LookScheduler:
             ):
                 continue  # they have nowhere to fall to
             question, has_landed = questions.landing_in(region, seen, self._flows)
-            if question and self._is_open(question, region, is_last):
+            if question and self._is_open(question, region, seen, is_last):
                 if not self._looks_at(question.xyxy, question.since):
                     self._awaited_until = max(self._awaited_until, question.since + _CONFIG.awaited_seconds)
                 if has_landed or is_last:
@@ -170,7 +176,7 @@ class LookScheduler:
     def _looks_at(self, xyxy: Floats, since: float) -> list[Look]:
         return [look for look, _ in self._past if look.time > since and boxes.overlap(look.xyxy, xyxy) > 0.5]
 
-    def _is_open(self, landing: Question, region: Region, is_last: bool) -> bool:
+    def _is_open(self, landing: Question, region: Region, seen: Observation, is_last: bool) -> bool:
         if region.person is None:  # a curtain or a screen would be asked about again and again
             lately = self._looks_at(landing.xyxy, self._time - _CONFIG.ignored_seconds)
             if any(look.verdict.nobody > 0.9 and boxes.iou(look.xyxy, landing.xyxy) > 0.3 for look in lately):
@@ -180,6 +186,7 @@ class LookScheduler:
             return not earlier
         verdict, waited = earlier[0].verdict, self._time - earlier[0].time
         is_doubtful = _CONFIG.doubtful < verdict.lying < _CONFIG.sure or verdict.floor > 0.6 > verdict.lying
+        is_doubtful |= _needs_second(earlier[0], seen)
         has_moved = boxes.iou(landing.xyxy, earlier[0].xyxy) < 0.5
         return (is_doubtful or (has_moved and verdict.bed < 0.6)) and waited > _CONFIG.second_seconds * (
             0.3 if is_last else 1
@@ -190,12 +197,17 @@ class LookScheduler:
         for id, state in seen.bodies.items():
             if not (look := state.look) or look.verdict.floor < BODIES.floor:
                 continue
-            wait = _CONFIG.held_seconds if state.is_held else _CONFIG.recheck_seconds
-            if seen.time - look.time < max(wait, min(look.time - state.posture_since, 60) / 4):
+            age = seen.time - look.time
+            if age < max(_CONFIG.held_seconds, min(look.time - state.posture_since, 60) / 4):
                 continue
             then = next((thumbnail for past, thumbnail in self._past if past is look), None)
             now = _thumbnail(image, look.xyxy - seen.edges[:2] * 2)
-            if then is None or cv2.matchTemplate(now, then, cv2.TM_CCOEFF_NORMED)[0, 0] < _CONFIG.changed:
+            likeness = (
+                _CONFIG.emptied if then is None else cv2.matchTemplate(now, then, cv2.TM_CCOEFF_NORMED)[0, 0]
+            )
+            # A track may stay behind on a mat, and would hide the next fall there.
+            is_due = state.is_held or age > _CONFIG.recheck_seconds
+            if likeness < (_CONFIG.changed if is_due else _CONFIG.emptied):
                 own = (region.xyxy for region in regions if region.person == id and not state.is_held)
                 yield Question(next(own, look.xyxy), seen.time)
 
@@ -208,6 +220,13 @@ class LookScheduler:
             for region in regions
             if region.person is None
         ]
+
+
+def _needs_second(look: Look, seen: Observation) -> bool:
+    """The legs of someone who walks along the picture's edge seem to lie, but are gone a second later."""
+    left, top, right, _ = seen.edges
+    is_cut = look.xyxy[1] <= top + 1 or look.xyxy[0] <= left + 1 or look.xyxy[2] >= right - 1
+    return bool(is_cut and look.impact.speed and look.verdict.lying > _CONFIG.doubtful)
 
 
 def _thumbnail(image: Image, xyxy: Floats) -> Image:
