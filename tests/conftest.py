@@ -76,3 +76,19 @@ def any_fall(request):
 def looks():
     """The test needs SigLIP, which it does not download."""
     require(hub.is_prepared(), "needs `betimes weights appearance`")
+
+
+@pytest.fixture(scope="session")
+def isolated():
+    """A command that starts with this reaches nothing beyond its own loopback."""
+    start = ["unshare", "--map-root-user", "--net"]
+    can_isolate = find_program("unshare") and not subprocess.run([*start, "true"], check=False).returncode
+    require(can_isolate and find_program("ip"), "needs `unshare` and `ip`, for a network namespace")
+    return start
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Print the table of injected failures: who was told, and after how many seconds."""
+    for report in terminalreporter.getreports("passed"):
+        for _, row in report.user_properties:
+            terminalreporter.line(row)

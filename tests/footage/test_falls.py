@@ -57,6 +57,11 @@ def test_ordinary_life_raises_nothing(data, name):
     assert kinds_in(data / name) == []
 
 
+@pytest.mark.parametrize("name", ["seq07-hug-040", "seq06-hug-032", "seq08-punch-043"])
+def test_a_hug_or_feet_at_the_picture_s_edge_are_nobody_lying(data, name):
+    assert kinds_in(data / f"interactions/{name}.mp4", detect="fall") == []
+
+
 def test_runners_who_leave_by_the_edge_have_not_fallen(data):
     assert kinds_in(data / "crowd/scene2-run-1.mp4", detect="fall") == []
 

@@ -10,17 +10,13 @@ from pathlib import Path
 import pytest
 
 from betimes.perception.factory import Perception
-from tests.conftest import require
-from tests.support.rig import find_program, free_port
+from tests.support.rig import free_port
 
-ISOLATED = ["unshare", "--map-root-user", "--net"]
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
-def story(demo_video, tmp_path_factory):
-    can_isolate = find_program("unshare") and not subprocess.run([*ISOLATED, "true"], check=False).returncode
-    require(can_isolate and find_program("ip"), "needs `unshare` and `ip`, for a network namespace")
+def story(isolated, demo_video, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     for name in ("archive", "models"):
         (folder / name).mkdir()
@@ -34,7 +30,7 @@ def story(demo_video, tmp_path_factory):
         "BETIMES_MODELS": str(folder / "models"),
         "RAY_AUTH_TOKEN": "a token for this test alone".replace(" ", "-"),
     }
-    command = [*ISOLATED, sys.executable, ROOT / "tests/integration/cluster_story.py", demo_video]
+    command = [*isolated, sys.executable, ROOT / "tests/integration/cluster_story.py", demo_video]
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)

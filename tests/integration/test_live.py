@@ -66,10 +66,7 @@ def test_a_fall_over_rtsp_reaches_everyone_as_the_incident_that_scan_finds(serve
 
     (config_topic,) = {each.place for each in home.subscriber.received if each.place.endswith("/config")}
     parts = json.loads(home.subscriber.on(config_topic)[-1])["components"]
-    assert [part["platform"] for part in parts.values()] == ["binary_sensor"] * 4 + [
-        "event",
-        "binary_sensor",
-    ] + ["button"] * 2
+    assert {"sensor_fall", "sensor_assault", "event", "problem", "occupancy", "snooze"} <= parts.keys()
     home.shows(parts["sensor_fall"]["state_topic"], "ON")
     home.subscriber.client.publish("homeassistant/status", "online")
     until(lambda: len(home.subscriber.on(config_topic)) == 2)

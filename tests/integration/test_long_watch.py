@@ -73,7 +73,8 @@ def captioned(image, number):
     [
         (None, 10, noisy),
         (None, 5, lambda image, n: noisy(image // 4, n)),
-        ("too slow", 2, noisy),
+        (None, 2, noisy),
+        ("too slow", 2, lambda image, n: np.roll(noisy(image, n), 40 * n, 1)),
         ("frozen", 10, captioned),
         ("frozen", 10, lambda image, n: noisy(image, n % 20)),
         ("too dark", 10, lambda image, n: captioned(noisy(image // 20, n), n)),

@@ -90,7 +90,7 @@ class Certificate(NamedTuple):
     key: Path
 
 
-def _serve(handler: Any, certificate: Certificate | None) -> ThreadingHTTPServer:
+def serve(handler: Any, certificate: Certificate | None = None) -> ThreadingHTTPServer:
     server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     if certificate:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -104,7 +104,7 @@ class Files:
     """This serves a folder over HTTP."""
 
     def __init__(self, folder: Path, certificate: Certificate | None = None) -> None:
-        self._server = _serve(partial(SimpleHTTPRequestHandler, directory=folder), certificate)
+        self._server = serve(partial(SimpleHTTPRequestHandler, directory=folder), certificate)
         self.host = f"127.0.0.1:{self._server.server_port}"
 
     def stop(self) -> None:
@@ -212,15 +212,28 @@ class Receiver:
     ) -> None:
         self.logins: list[str | None] = []  # of each request for video
         self.received: list[Received] = []
-        self.status, self.is_stalled = 200, False
+        self.status, self.is_stalled, self.is_trickling = 200, False, False
+        self.headers: dict[str, str] = {}  # of its answers
+        self.refuses: bytes | None = None  # any request that holds these
         own = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers.get("content-length", 0)))
                 headers, status = {key.lower(): value for key, value in self.headers.items()}, own.status
+                status = 403 if own.refuses and own.refuses in body else status
                 own.received.append(Received(self.path, body, headers, time.time()))
-                self._answer(status, {"content-length": "0", "set-cookie": "frigate_token=abc"})
+                with suppress(OSError):
+                    self.send_response(status)
+                    while own.is_trickling:
+                        self.send_header("wait", "a moment")
+                        self.flush_headers()
+                        time.sleep(2)
+                    for header in (
+                        {"content-length": "0", "set-cookie": "frigate_token=abc"} | own.headers
+                    ).items():
+                        self.send_header(*header)
+                    self.end_headers()
 
             def do_GET(self) -> None:
                 if not scene:
@@ -252,14 +265,14 @@ class Receiver:
             def log_message(self, *_: Any) -> None:
                 pass
 
-        self._server = _serve(Handler, certificate)
+        self._server = serve(Handler, certificate)
         self.host = f"127.0.0.1:{self._server.server_port}"
 
     def of_type(self, type: str) -> list[Received]:
         return [each for each in self.received if each.body and each.json.get("type") == type]
 
     def stop(self) -> None:
-        self.status = 503
+        self.status, self.is_trickling = 503, False
         self._server.shutdown()
         self._server.server_close()
 
@@ -295,9 +308,12 @@ class Subscriber:
 class Watcher:
     """A running `betimes watch --json`."""
 
-    def __init__(self, folder: Path, *arguments: str, **environment: str) -> None:
-        command = [sys.executable, "-m", "betimes", "watch", *arguments, "--json", "--port", "0"]
-        environment = os.environ | {"XDG_DATA_HOME": str(folder / "data")} | environment
+    def __init__(
+        self, folder: Path, *arguments: str, module: str = "betimes", port: int = 0, **environment: str
+    ) -> None:
+        command = [sys.executable, "-m", module, "watch", *arguments, "--json", "--port", str(port)]
+        paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]))
+        environment = os.environ | {"XDG_DATA_HOME": str(folder / "data"), "PYTHONPATH": paths} | environment
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
             command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True
@@ -378,9 +394,18 @@ class Rig(ExitStack):
         server.tls_port = tls_port
         return self._own(server)
 
-    def mosquitto(self) -> Server:
+    def ntfy(self) -> Server:
+        """Like a default one, it refuses pictures."""
+        port = free_port()
+        options = f"--listen-http 127.0.0.1:{port} --cache-file ntfy.db"
+        options += " --visitor-request-limit-exempt-hosts 127.0.0.1"
+        return self._own(
+            Server([find_program("ntfy") or "ntfy", "serve", *options.split()], port, self.folder)
+        )
+
+    def mosquitto(self, more: str = "") -> Server:
         port, file = free_port(), self.folder / "mosquitto.conf"
-        file.write_text(_MOSQUITTO.format(port=port, folder=self.folder, user=self.folder.owner()))
+        file.write_text(_MOSQUITTO.format(port=port, folder=self.folder, user=self.folder.owner()) + more)
         return self._own(
             Server([find_program("mosquitto") or "mosquitto", "-c", str(file)], port, self.folder)
         )
@@ -403,7 +428,7 @@ class Rig(ExitStack):
         (self.folder / "site.toml").write_text(text)
         return "site.toml"
 
-    def watch(self, *arguments: str, **environment: str) -> Watcher:
+    def watch(self, *arguments: str, **environment: Any) -> Watcher:
         return self._own(Watcher(self.folder, *arguments, **environment))
 
     def _own(self, thing: Any) -> Any:

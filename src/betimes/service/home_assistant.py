@@ -75,7 +75,9 @@ class HomeAssistant:
             return
         is_press = payload in ("", "PRESS")
         for incident in (
-            self._incidents.live_incidents() if is_press else filter(None, [self._incidents.get(payload)])
+            self._incidents.live_incidents()
+            if is_press
+            else filter(None, [self._incidents.get(payload.strip("'\""))])
         ):
             if camera not in incident.sources or not incident.confirmation:
                 continue

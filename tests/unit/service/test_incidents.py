@@ -1,59 +1,9 @@
 """Who is told what, and when. The clock is the test's own."""
 
-import time
-from datetime import datetime
-
 import pytest
 
-from betimes.config.service import Output
-from betimes.core.types import Alert
-from betimes.service.incidents import IncidentService
 from betimes.service.monitor import Trouble
-from betimes.service.notifications.outbox import Outbox
-from betimes.service.notifications.people import People
-from betimes.service.notifications.router import NotificationRouter
-from betimes.service.notifications.sender import NotDelivered, Sender
-from betimes.service.storage.store import Store
-from tests.support.acting import FALL_ONLY
-from tests.support.rig import until
-
-OUTPUTS = {
-    "robot": {"type": "webhook"},
-    "first": {"type": "apprise"},
-    "second": {"type": "apprise", "escalate_after": 120},
-}
-
-
-class Office:
-    def __init__(self, folder, outputs=OUTPUTS):
-        self.now = datetime(2026, 3, 2, 12).timestamp()
-        self._folder, self._outputs = folder, outputs
-        self.restart()
-
-    def restart(self):
-        self.store = Store(self._folder)
-        self.router = NotificationRouter(self.store, "", lambda: self.now)
-        self.incidents = IncidentService(self.store, self.router, lambda alert: None, lambda: self.now)
-        for name, settings in self._outputs.items():
-            sender = Sender()
-            sender.unwanted = People.unwanted if settings["type"] == "apprise" else frozenset()
-            self.router.outboxes.append(
-                Outbox(Output(name=name, url="", **settings), sender, self.store, None, 1e12)
-            )
-
-    def alert(self, id, *stages, source="hall"):
-        for stage in stages:
-            reason = "recovered" if stage == "ended" else None
-            alert = Alert(id, source, "fall", stage, 1.0, (1,), 0.9, "why", reason, utc=self.now)
-            self.incidents.take(alert, FALL_ONLY, None, None)
-
-    def wait(self, seconds, troubles=None):
-        self.now += seconds
-        self.incidents.tick()
-        self.router.tell_troubles(troubles or {})
-
-    def told(self, output):
-        return [m.id if m.type.startswith("incident") else m.type for m in self.store.unsent(output)]
+from tests.support.office import Office
 
 
 @pytest.fixture
@@ -66,7 +16,7 @@ def test_people_hear_of_each_confirmed_incident_and_automations_of_every_stage(o
     office.alert("b", "early", "ended")
     office.alert("c", "early", "confirmed", "ended")
     office.wait(1)
-    assert office.told("first") == ["a-confirmed", "c-confirmed"] and office.told("second") == []
+    assert office.told("first") == ["a-confirmed", "c-confirmed", "c-ended"] and office.told("second") == []
     assert office.told("robot") == "a-early a-confirmed b-early b-ended c-early c-confirmed c-ended".split()
 
 
@@ -80,13 +30,14 @@ def test_only_the_unanswered_are_escalated_once_and_a_restart_changes_nothing(of
     assert office.told("second") == []
     office.restart()
     office.wait(2)
-    office.wait(500)
+    office.wait(400)
     assert sorted(office.told("second")) == ["down-unanswered", "up-unanswered"]
-    assert len(office.told("first")) == 4
+    assert sum(name.endswith("confirmed") for name in office.told("first")) == 4
+    office.wait(900)
     assert {incident.id for incident in office.store.unsettled()} == {"down", "answered"}
 
 
-def test_a_snooze_expires_and_whoever_is_still_down_is_then_told_of(office):
+def test_a_fall_during_a_snooze_is_told_when_it_expires_even_if_they_are_up(office):
     office.router.snooze("hall", 60)
     office.alert("down", "early", "confirmed")
     office.alert("up", "early", "confirmed", "ended")
@@ -95,7 +46,7 @@ def test_a_snooze_expires_and_whoever_is_still_down_is_then_told_of(office):
     office.wait(59)
     assert office.told("first") == ["other-confirmed"]
     office.wait(100)
-    assert office.told("first") == ["other-confirmed", "down-confirmed"]
+    assert office.told("first") == ["other-confirmed", "down-confirmed", "up-confirmed"]
     assert "up-unanswered" not in office.told("second") and office.store.get("up").confirmation
 
 
@@ -118,22 +69,32 @@ def test_a_failing_output_is_told_to_all_the_others_once(office):
     assert office.told("second") == office.told("robot") == ["trouble.began", "trouble.ended"]
 
 
-def test_a_message_that_is_always_refused_holds_up_no_other(tmp_path):
-    class Choosy(Sender):
-        taken = []
+def test_an_alert_repeats_until_it_is_answered_and_the_others_hear_who_is_on_it(tmp_path):
+    office = Office(tmp_path, {name: {"type": "apprise"} for name in ("anna", "ben")})
+    office.alert("a", "early", "confirmed")
+    for _ in range(3):
+        office.deliver()
+        office.wait(119)
+        assert office.told("anna") == []
+        office.wait(2)
+        assert [name[:10] for name in office.told("anna")] == ["a-reminder"]
+    office.deliver()
+    office.incidents.acknowledge("a", "anna")
+    office.wait(200)
+    assert (office.told("anna"), office.told("ben")) == ([], ["a-acknowledged"])
+    office.wait(60)
+    office.wait(3600)
+    office.alert("a", "ended")
+    assert office.told("anna") == ["a-still_down", "a-ended"]
 
-        def send(self, message, picture):
-            if message.subject == "a" or message.id == "b-early":
-                raise NotDelivered("no")
-            self.taken.append(message.id)
 
-    office = Office(tmp_path, {"robot": {"type": "webhook"}})
-    office.now = time.time()
-    (outbox,) = office.router.outboxes
-    outbox.sender = Choosy()
-    for id in "ab":
-        office.alert(id, "early", "confirmed", "ended")
-    outbox.start()
-    until(lambda: office.told("robot") == ["a-confirmed", "a-ended"])
-    outbox.stop()
-    assert Choosy.taken == ["b-confirmed", "b-ended"] and outbox.problem == "no"
+@pytest.mark.parametrize("jump", [-86_400, 365 * 86_400])
+def test_setting_the_clock_changes_no_wait(office, jump):
+    office.alert("a", "early", "confirmed")
+    office.router.snooze("yard", 100)
+    office.now += jump
+    office.incidents.shift(jump)
+    office.wait(90)
+    assert office.told("second") == [] and office.router.is_snoozed("yard")
+    office.wait(31)
+    assert office.told("second") == ["a-unanswered"] and not office.router.is_snoozed("yard")

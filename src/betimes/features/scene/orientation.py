@@ -11,9 +11,8 @@ class Orientation:
     """This adds up the seconds for which people have moved with their heads toward each edge."""
 
     def __init__(self) -> None:
-        self._seconds: dict[int, float] = dict.fromkeys(
-            (0, 90, 180, 270), 0.0
-        )  # by the clockwise turn that would stand them upright
+        # By the clockwise turn that would stand them upright.
+        self._seconds: dict[int, float] = dict.fromkeys((0, 90, 180, 270), 0.0)
         self._time = 0.0
 
     def update(self, observation: Observation) -> None:
