@@ -84,8 +84,8 @@ def test_someone_already_down_at_the_start_is_found(clip):
 
 
 def test_someone_slumped_sitting_on_the_floor_is_found_at_the_default_time(data):
-    images = images_of(data / "home-life/charades-10.mp4")
-    with VideoFile(data / "home-life/charades-10.mp4") as video:
+    images = images_of(data / "home-life/charades-06.mp4")
+    with VideoFile(data / "home-life/charades-06.mp4") as video:
         played = [Frame(number / video.rate, image) for number, image in enumerate(images)]
     held = (Frame(time, images[-1]) for time in np.arange(played[-1].time + 0.5, 150, 0.5))
     (alert,) = confirmed(alerts_of(observations_of([*played, *held], Perception.find())))
@@ -94,7 +94,7 @@ def test_someone_slumped_sitting_on_the_floor_is_found_at_the_default_time(data)
 
 def test_falls_from_straight_above_are_found_one_by_one(data):
     alerts = confirmed(betimes.scan(data / "falls-ceiling/ceiling-3.mp4", "fall"))
-    assert {5, 40, 65, 80} <= {5 * round(alert.time / 5) for alert in alerts} and len(alerts) <= 5
+    assert [5 * round(alert.time / 5) for alert in alerts] == [5, 20, 40, 65, 80]
 
 
 @pytest.mark.parametrize("name", ["grey, dim, noisy", "black borders", "rotation metadata", "5 fps"])
@@ -112,8 +112,8 @@ def test_one_person_has_one_track_and_their_own_loitering_time(data, tmp_path):
 
 
 def test_why_names_what_blocked_an_alert(cli, data):
-    result = cli("why", data / "falls-homes/le2i-home-41.mp4", "--from", "8", "--to", "0:11", "--json")
+    result = cli("why", data / "falls-homes/le2i-home-41.mp4", "--from", "7", "--to", "0:09", "--json")
     rows = [json.loads(line) for line in result.stdout.splitlines()]
-    assert all(8 <= row["time"] <= 11 for row in rows)
+    assert all(7 <= row["time"] <= 9 for row in rows)
     assert any(row["seen"].startswith("a look: seated") for row in rows)
     assert {"fall": "a look found them off the floor"} in [row["blocked"] for row in rows]

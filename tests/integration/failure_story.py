@@ -48,7 +48,7 @@ def row_of(home, assistant, failure, trouble):
     return row | {"stored": len(home.watcher.get("incidents"))}
 
 
-def conversation(home, assistant, phone):
+def conversation(home, assistant, subscriber):
     """Anna answers one fall from ntfy, and another from Home Assistant's notification."""
     began = next_second()
     home.fall()
@@ -64,11 +64,10 @@ def conversation(home, assistant, phone):
     seen["anna"] = [(each["title"], each.get("priority", 3)) for each in home.anna(began)]
 
     home.fall()
-    until(lambda: len(phone.received) == 3)
-    seen["phone"] = [each.json["title"] for each in phone.received]
-    assistant.post(
-        "events/mobile_app_notification_action", action=phone.received[2].json["data"]["actions"][1]["action"]
-    )
+    until(lambda: len(subscriber.on("phone")) == 3)
+    shown = [json.loads(each) for each in subscriber.on("phone")]
+    seen["phone"] = [each["title"] for each in shown]
+    assistant.post("events/mobile_app_notification_action", action=shown[2]["data"]["actions"][1]["action"])
     seen["false_alarms"] = len(until(lambda: home.watcher.get("incidents", status="false-alarm")))
     home.get_up()
 
@@ -89,12 +88,12 @@ def renamed(home, assistant):
 if __name__ == "__main__":
     subprocess.run([find_program("ip"), "link", "set", "lo", "up"], check=True)
     with Rig(Path.cwd()) as rig:
-        home, phone = Household(rig, Path(sys.argv[1])), rig.receiver()
-        assistant = HomeAssistant(rig, home.broker, phone)
+        home = Household(rig, Path(sys.argv[1]))
+        assistant, subscriber = HomeAssistant(rig, home.broker), rig.subscriber(home.broker)
         home.start()
         until(lambda: assistant.states().get("binary_sensor.hall_fall") == "off", 60)
         try:
-            print(json.dumps({"conversation": conversation(home, assistant, phone)}), flush=True)
+            print(json.dumps({"conversation": conversation(home, assistant, subscriber)}), flush=True)
             for name, (failure, trouble) in (FAILURES | RESTARTS).items():
                 print(json.dumps({name: row_of(home, assistant, failure, trouble)}), flush=True)
             print(json.dumps({"left by a renamed camera": renamed(home, assistant)}))

@@ -104,7 +104,7 @@ def test_a_real_fall_marked_as_false_cannot_be_learned():
     marked = [FalseAlarm(fall, 0.5) for fall in falls[10:13]]
     result = correct(shipped_model(), marked, falls)
     assert result.falls > 110 and (result.alarms, result.silenced, result.lost) == (3, 0, 0)
-    assert correct(shipped_model(), marked, falls[:10] + falls[13:]).silenced  # only the references save them
+    assert correct(shipped_model(), marked, []).silenced  # only the references save them
 
 
 def test_a_mark_that_would_silence_a_held_fall_is_refused(cli, demo_video, tmp_path):

@@ -87,7 +87,7 @@ def test_an_authority_vouches_only_for_the_host_that_it_names(rig, camera, monke
 
 def test_ffmpeg_checks_the_connection_that_carries_the_login(rig, camera, monkeypatch):
     url = camera(rig.certificate("own", "/CN=hall", "IP:127.0.0.1"))
-    monkeypatch.setattr("betimes.site.trust.Trust.listed_name", lambda *_: None)
+    monkeypatch.setattr("betimes.config.trust.Trust.listed_name", lambda *_: None)
     refusal(source_of(rig, url), "Input/output error|not trusted")
 
 

@@ -19,28 +19,29 @@ _SETTINGS = """
 homeassistant:
 http: {server_host: 127.0.0.1, server_port: PORT}
 mqtt:
-rest_command:
+script:
   phone:
-    url: http://PHONE/
-    method: post
-    payload: "{{ {'title': title, 'message': message, 'data': data} | to_json }}"
+    mode: queued
+    sequence:
+      action: mqtt.publish
+      data: {topic: phone, payload: "{{ {'title': title, 'data': data} | to_json ~ ' ' }}"}
 automation:
   use_blueprint:
     path: betimes.yaml
-    input: {sensor: binary_sensor.hall_fall, notify: rest_command.phone, topic: betimes/hall}
+    input: {sensor: binary_sensor.hall_fall, notify: script.phone, topic: betimes/hall}
 """
 
 
 class HomeAssistant:
-    """Its blueprint notifies `phone`, which stands in for the companion app's push service."""
+    """Its blueprint notifies the MQTT topic `phone`, which stands in for the companion app."""
 
-    def __init__(self, rig, broker, phone):
+    def __init__(self, rig, broker):
         folder, port = rig.folder / "home-assistant", free_port()
         (folder / "blueprints/automation").mkdir(parents=True)
         shutil.copy(
             ROOT / "deploy/home-assistant-blueprint.yaml", folder / "blueprints/automation/betimes.yaml"
         )
-        settings = _SETTINGS.replace("PORT", str(port)).replace("PHONE", phone.host)
+        settings = _SETTINGS.replace("PORT", str(port))
         (folder / "configuration.yaml").write_text(settings)
         rig.callback(Server([PYTHON, "-c", _START, "--skip-pip", "-c", folder], port, folder).stop)
         self._url, self._session = f"http://127.0.0.1:{port}/", requests.Session()

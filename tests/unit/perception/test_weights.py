@@ -101,8 +101,9 @@ def test_the_weights_command_fetches_what_it_can_and_names_the_rest(site, monkey
     folder, net, _ = site
     (folder / net.name).write_bytes(CONTENT)
     absent = replace(net, name="absent.onnx", url=f"{net.url}.absent")
-    monkeypatch.setattr(weights, "NETWORKS", {"pose": (absent,), "detector": (net,)})
-    assert run_weights([]) == 1
+    monkeypatch.setattr(weights, "POSE_LANDMARKS", absent)
+    monkeypatch.setattr(weights, "OBJECT_DETECTOR", net)
+    assert run_weights(["pose", "detector"]) == 1
     said = capsys.readouterr()
     assert "could not get absent.onnx" in said.err and net.name in said.out
     monkeypatch.setenv("BETIMES_NO_HUB", "1")

@@ -6,7 +6,7 @@ from itertools import combinations
 from betimes.core import boxes
 from betimes.core.types import Observation
 
-_RUNS, _LEAST_RUNS = 8, 4  # of the detector: those that are remembered, and that show someone alone
+_RUNS = 8  # of the detector, which it takes to show that someone is alone
 _LEAST_SHARE = 0.25  # of them must show two, since a struggle often makes one box of both
 _DOUBLE, _APART = 0.8, 0.2  # overlaps: of two detections of one body, and of two tracks of two
 
@@ -29,4 +29,4 @@ class Company:
 
     @property
     def is_alone(self) -> bool:
-        return len(self._saw_two) >= _LEAST_RUNS and sum(self._saw_two) < _LEAST_SHARE * len(self._saw_two)
+        return len(self._saw_two) == _RUNS and sum(self._saw_two) < _LEAST_SHARE * _RUNS

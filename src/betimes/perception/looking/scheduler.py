@@ -31,6 +31,7 @@ class LookConfig:
     second_seconds: float = 1.0  # before a second look at a landing, since the first may catch it moving
     doubtful: float = 0.25  # lying: a first look under this is believed
     sure: float = 0.75  # and so is one over this
+    slight_drop: float = 0.3  # body lengths: after less, a doubtful look counts only if a second follows
     ignored_seconds: float = 10.0  # for which a shape that was nobody is left alone
     held_seconds: float = 2.0  # between looks at a changing place where someone lay untracked
     recheck_seconds: float = 15.0  # between looks at someone who moves on the floor
@@ -223,10 +224,11 @@ class LookScheduler:
 
 
 def _needs_second(look: Look, seen: Observation) -> bool:
-    """The legs of someone who walks along the picture's edge seem to lie, but are gone a second later."""
+    """The legs of someone at the picture's edge, or someone seated who bows, seem to lie for a moment."""
     left, top, right, _ = seen.edges
     is_cut = look.xyxy[1] <= top + 1 or look.xyxy[0] <= left + 1 or look.xyxy[2] >= right - 1
-    return bool(is_cut and look.impact.speed and look.verdict.lying > _CONFIG.doubtful)
+    is_slight = look.impact.drop < _CONFIG.slight_drop and look.verdict.lying < _CONFIG.sure
+    return bool((is_cut or is_slight) and look.impact.speed and look.verdict.lying > _CONFIG.doubtful)
 
 
 def _thumbnail(image: Image, xyxy: Floats) -> Image:
