@@ -94,7 +94,10 @@ if __name__ == "__main__":
         until(lambda: assistant.states().get("binary_sensor.hall_fall") == "off", 60)
         try:
             print(json.dumps({"conversation": conversation(home, assistant, subscriber)}), flush=True)
-            for name, (failure, trouble) in (FAILURES | RESTARTS).items():
+            # Failing analysis stays a trouble for a minute, so nothing waits behind it.
+            for name, (failure, trouble) in sorted(
+                (FAILURES | RESTARTS).items(), key=lambda row: "analysis" in row[0]
+            ):
                 print(json.dumps({name: row_of(home, assistant, failure, trouble)}), flush=True)
             print(json.dumps({"left by a renamed camera": renamed(home, assistant)}))
         finally:

@@ -4,7 +4,8 @@ from betimes.core.types import Observation
 from betimes.features.body.parts import Body, distance, tilt
 
 _WALKING = 0.15  # body lengths a second
-_LEAST_SECONDS, _LEAST_SHARE = 1.0, 0.8  # of all walking; from straight above, heads point every way
+_LEAST_SECONDS, _LEAST_SHARE = 1.0, 0.8  # of all walking
+_SLIM = 2.3  # length over width; from straight above, or in a fall, a body is stouter
 
 
 class Orientation:
@@ -19,7 +20,8 @@ class Orientation:
         elapsed, self._time = min(observation.time - self._time, 0.2), observation.time
         for body in map(Body.of, observation.tracks):
             is_straight = distance(body.shoulders, body.ankles) > 2 * distance(body.shoulders, body.hips)
-            if is_straight and body.speed > _WALKING * body.apparent_stature:
+            is_slim = max(body.width, body.height) > _SLIM * min(body.width, body.height)
+            if is_straight and is_slim and body.speed > _WALKING * body.apparent_stature:
                 angle = tilt(body.ankles, body.shoulders)
                 sideways = 90 if body.shoulders.x < body.ankles.x else 270
                 self._seconds[0 if angle < 45 else 180 if angle > 135 else sideways] += elapsed

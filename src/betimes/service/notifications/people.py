@@ -103,7 +103,8 @@ class People(PersonSender):
 
 
 def _asset() -> apprise.AppriseAsset:
-    asset = apprise.AppriseAsset(async_mode=False)  # its threads would keep the process from ending
+    # Either would send in Apprise's own threads, which keep the process from ending.
+    asset = apprise.AppriseAsset(async_mode=False, service_timeout=0)
     asset.app_id = asset.app_desc = "Betimes"
     asset.app_url = asset.image_url_mask = asset.image_url_logo = ""  # receivers would fetch these
     return asset
