@@ -25,8 +25,9 @@ class ClipWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._last_tick >= 0:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        # After a failed write, as on a full disk, FFmpeg crashes on the next one.
+        if self._last_tick >= 0 and not isinstance(error, av.FFmpegError):
             self._container.mux(self._stream.encode())
         self._container.close()
 
