@@ -93,7 +93,8 @@ class BodyHistory:
         is_followed = look.time - self.seen_at < 1
         has_shape = (was_down and is_followed) or self._seems_down(Body.of(self.track))
         is_borne_out = verdict.floor > CONFIG.floor and has_shape
-        is_new = self.seen_down_at >= look.since - 1 and not is_beside_another
+        was_lying = self.look is not None and self.look.verdict.lying > CONFIG.floor
+        is_new = (self.seen_down_at >= look.since - 1 or not was_lying) and not is_beside_another
         self._landing = look if is_new and look.impact.speed else None
         if is_borne_out or (is_surely_down(verdict) and not is_beside_another):
             self.seen_down_at = min(self.seen_down_at, look.since)

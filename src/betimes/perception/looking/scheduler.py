@@ -37,6 +37,7 @@ class LookConfig:
     recheck_seconds: float = 15.0  # between looks at someone who moves on the floor
     changed: float = 0.8  # a place has changed when it correlates less than this with how it looked
     emptied: float = 0.4  # and under this, whoever lay there may have gone
+    moved: float = 0.2  # as they may have if their box overlaps the look's less than this
     survey_seconds: float = 5.0  # after a view begins or a shape settles, it is searched for someone lying
     survey_every: float = 15.0  # seconds between such searches, at the least
 
@@ -198,8 +199,9 @@ class LookScheduler:
         for id, state in seen.bodies.items():
             if not (look := state.look) or look.verdict.floor < BODIES.floor:
                 continue
-            age = seen.time - look.time
-            if age < max(_CONFIG.held_seconds, min(look.time - state.posture_since, 60) / 4):
+            age, has_moved = seen.time - look.time, boxes.iou(state.last_box, look.xyxy) < _CONFIG.moved
+            settled = 0.0 if has_moved else min(look.time - state.posture_since, 60)
+            if age < max(_CONFIG.held_seconds, settled / 4):
                 continue
             then = next((thumbnail for past, thumbnail in self._past if past is look), None)
             now = _thumbnail(image, look.xyxy - seen.edges[:2] * 2)
@@ -207,7 +209,7 @@ class LookScheduler:
                 _CONFIG.emptied if then is None else cv2.matchTemplate(now, then, cv2.TM_CCOEFF_NORMED)[0, 0]
             )
             # A track may stay behind on a mat, and would hide the next fall there.
-            is_due = state.is_held or age > _CONFIG.recheck_seconds
+            is_due = state.is_held or has_moved or age > _CONFIG.recheck_seconds
             if likeness < (_CONFIG.changed if is_due else _CONFIG.emptied):
                 own = (region.xyxy for region in regions if region.person == id and not state.is_held)
                 yield Question(next(own, look.xyxy), seen.time)
