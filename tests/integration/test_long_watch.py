@@ -101,10 +101,10 @@ def test_a_flapping_camera_is_one_trouble_and_a_brief_drop_is_none():
 
 def test_a_real_fall_marked_as_false_cannot_be_learned():
     falls = shipped_references()
-    marked = [FalseAlarm(fall, 0.5) for fall in falls[10:13]]
-    result = correct(shipped_model(), marked, falls)
-    assert result.falls > 110 and (result.alarms, result.silenced, result.lost) == (3, 0, 0)
-    assert correct(shipped_model(), marked, []).silenced  # only the references save them
+    marked = [FalseAlarm([fall], 0.5) for fall in falls[5::16]]
+    result = correct(shipped_model(), marked, [fall for at, fall in enumerate(falls) if at % 16 != 5])
+    assert result.falls > 130 and len(result.refused) >= 8 and not result.lost
+    assert not correct(shipped_model(), marked, []).refused  # only the references save them
 
 
 def test_a_mark_that_would_silence_a_held_fall_is_refused(cli, demo_video, tmp_path):
@@ -136,6 +136,7 @@ def test_a_false_alarm_is_learned_in_one_command_and_undone(cli, lying_down, tmp
     (incident,) = store.find(Query())
     incident.is_false_alarm = True
     store.save(incident)
+    assert "3 of 3" in cli("learn", settings, "--dry-run").stdout and not SiteModelHistory(folder).model()
     assert "1 of 1 false alarms silenced" in cli("learn", settings).stdout
     learned = build_plan(SiteSettings(store_folder=folder), RunOptions(["fall"]))
     seen = load_observations(store.path(incident.id, TRACKS))

@@ -20,7 +20,7 @@ from betimes.core.errors import BetimesError, InputError
 
 COMMANDS = (
     "demo scan why weights check train usual evaluate operators compare scene scene-train scene-evaluate "
-    "watch node test-alert link console incidents learn"
+    "watch node test-alert link console incidents report learn backup restore"
 ).split()
 
 

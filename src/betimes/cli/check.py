@@ -1,6 +1,5 @@
 """List every mistake in a settings file, and draw its zones."""
 
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from betimes.cli.terminal import complain, say
 from betimes.config.address import is_address
 from betimes.config.settings import Camera
 from betimes.config.trust import Trust
-from betimes.core.errors import BetimesError, InputError
+from betimes.core.errors import BetimesError
 from betimes.core.files import safe_name, typed_path
 from betimes.core.types import Frame, FrameResult, Image, Observation
 from betimes.perception.preprocess.masks import Masks
@@ -21,13 +20,12 @@ from betimes.perception.preprocess.rotation import rotated
 from betimes.pipeline.planner import Planner
 from betimes.report.drawing import Annotator
 from betimes.service.coverage import gaps_in
-from betimes.video.feed import Feed
+from betimes.video.feed import first_frame
 from betimes.video.finding import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_videos
 from betimes.video.pictures import read_picture
 from betimes.video.reader import open_video
 from betimes.video.sources import is_live, open_source
 
-_OPEN_SECONDS = 14.0
 _BLANK = np.full((360, 640, 3), 90, np.uint8)
 
 
@@ -58,7 +56,10 @@ def command(
         image = None
         try:
             if connect and is_live(each.source):
-                image = _live_frame(each, planner.folder, trust)
+                image = first_frame(
+                    open_source(each.source, planner.folder, each.username, each.password, trust)
+                ).image
+                say(f"  its stream opens, at {image.shape[1]} x {len(image)}")
             if frame or (image is None and (each.zones or each.lines)):
                 image = _first_frame(
                     frame or _own_footage(planner.folder, each), must_exist=frame is not None
@@ -74,21 +75,6 @@ def command(
     is_unheard = not site.outputs and any(is_live(each.source) for each in planner.cameras)
     verdict = "there is no output, so alerts show only in the console" if is_unheard else "no mistakes"
     say(f"{config}: {verdict}.")
-
-
-def _live_frame(camera: Camera, folder: Path, trust: Trust) -> Image:
-    feed = Feed(open_source(camera.source, folder, camera.username, camera.password, trust))
-    feed.start()
-    deadline = time.monotonic() + _OPEN_SECONDS
-    try:
-        while not (arrival := feed.next(0.25)):
-            # A second try may bring the other reading of a password, or another way to log in.
-            if (feed.problem and feed.failures > 1) or time.monotonic() > deadline:
-                raise InputError(f"its stream does not open: {feed.problem or 'it sends no picture'}")
-        say(f"  its stream opens, at {' x '.join(map(str, arrival.frame.size))}")
-        return arrival.frame.image
-    finally:
-        feed.stop()
 
 
 def _draw(camera: Camera, image: Image | None, file: Path) -> Path:

@@ -1,6 +1,9 @@
 """List or export stored incidents."""
 
+import math
+from dataclasses import replace
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Annotated, cast, get_args
 
@@ -12,16 +15,14 @@ from betimes.config.fields import plain_name
 from betimes.config.loading import unknown
 from betimes.core.errors import BetimesError
 from betimes.service.setup import ServiceSetup
-from betimes.service.storage.export import export_incidents
+from betimes.service.storage.export import exported
 from betimes.service.storage.records import Incident, Query, Status
 from betimes.service.storage.store import Store
+from betimes.service.storage.trail import Trail
 
 OfStatus = Annotated[str, typer.Option(metavar="confirmed|open|unanswered|false-alarm|held|withdrawn|all")]
 OfCamera = Annotated[str | None, typer.Option("--camera", help="Only this camera's.")]
 OfKind = Annotated[str | None, typer.Option("--kind", help="Only this kind.")]
-Since = Annotated[
-    datetime | None, typer.Option(formats=["%Y-%m-%d", "%Y-%m-%dT%H:%M"], help="In local time.")
-]
 
 
 def command(
@@ -29,14 +30,16 @@ def command(
     status: OfStatus = "confirmed",
     camera: OfCamera = None,
     kind: OfKind = None,
-    since: Since = None,
+    since: options.Since = None,
+    until: options.Until = None,
     export: Annotated[Path | None, typer.Option(help="A new ZIP file for them, with their clips.")] = None,
     model: options.ModelFile = None,
     store: options.StoreFolder = None,
     as_json: options.Json = False,
 ) -> None:
     setup = ServiceSetup(target, store, model)
-    _list(setup, _typed_query(status, camera, kind, since), export, as_json)
+    query = replace(_typed_query(status, camera, kind, since), before=options.end_of(until) or math.inf)
+    _list(setup, query, export, as_json)
 
 
 def _typed_query(status: str, camera: str | None, kind: str | None, since: datetime | None) -> Query:
@@ -50,7 +53,12 @@ def _list(setup: ServiceSetup, query: Query, archive: Path | None, as_json: bool
     found = store.find(query)
     if archive:
         with archive.open("xb") as file:
-            notice(f"{export_incidents(store, found, file, setup.may_show)} exported: {archive}")
+            numbers = count()  # it counts the incidents as they pass
+            file.writelines(
+                exported(store, (each for each, _ in zip(found, numbers, strict=False)), setup.may_show)
+            )
+        notice(f"{next(numbers)} exported: {archive}")
+        Trail(store).add(options.AT_THE_TERMINAL, "exported incidents")
     elif as_json:
         for incident in found:
             say_json(incident.as_dict())

@@ -1,58 +1,104 @@
 """Learn from the falls that were marked as false alarms."""
 
-from collections.abc import Iterator
-from typing import Annotated
+import sys
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Annotated, NamedTuple
 
 import typer
 
 from betimes.cli import options
-from betimes.cli.terminal import complain, notice, say
+from betimes.cli.terminal import complain, notice, say, show_table
+from betimes.config.settings import Camera
 from betimes.core.errors import BetimesError
+from betimes.core.types import Observation
+from betimes.engine.model import Model
 from betimes.kinds.fall import FALL
+from betimes.kinds.registry import KindRegistry
 from betimes.kinds.shipped import fall_model
 from betimes.perception.io.observations import load_observations
+from betimes.pipeline.camera import replay
+from betimes.pipeline.plan import CameraPlan
 from betimes.service.setup import ServiceSetup
 from betimes.service.storage.records import TRACKS, Incident, Query
 from betimes.service.storage.store import Store
+from betimes.service.storage.trail import Trail
 from betimes.training.fall.correction import Cues, FalseAlarm, correct
-from betimes.training.fall.references import cues_by_person, shipped_references
+from betimes.training.fall.references import cues_by_person, shipped_references, takes_of
+
+
+class _Stored(NamedTuple):
+    """This is a confirmed fall, with the takes of its stored tracks."""
+
+    incident: Incident
+    takes: list[list[Observation]]
+
+    def cues(self) -> list[Cues]:
+        """Return the cues of whoever fell, whose id in a replay need not be the one that was stored."""
+        people = [cues_by_person(take) for take in self.takes]
+        ids = self.incident.confirmation.tracks[:1] if self.incident.confirmation else ()
+        return [cues for each in people for cues in [each[id] for id in ids if id in each] or each.values()]
 
 
 def command(
     target: options.Stored,
     undo: Annotated[bool, typer.Option("--undo", help="Go back to before the last correction.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
     model: options.ModelFile = None,
     store: options.StoreFolder = None,
 ) -> None:
     setup = ServiceSetup(target, store, model)
-    raise typer.Exit(_undo(setup) if undo else _learn(setup))
+    if undo and dry_run:
+        raise BetimesError("give --undo or --dry-run, not both")
+    raise typer.Exit(_undo(setup) if undo else _learn(setup, dry_run))
 
 
-def _learn(setup: ServiceSetup) -> int:
+def _learn(setup: ServiceSetup, dry_run: bool) -> int:
     if setup.model and FALL in setup.model.labels:
         raise BetimesError("this corrects the shipped fall model; for your own, add the clips to its labels")
-    store = Store.existing(setup.store_folder)
-    marked = list(store.find(Query("false-alarm")))
-    alarms = [FalseAlarm(cues, each.thresholds[1]) for each in marked for cues in _cues_of(each, store)]
-    if skipped := len(marked) - len(alarms):
+    store, old = Store.existing(setup.store_folder), fall_model(setup.site_models.model())
+    marks = list(store.find(Query("false-alarm")))
+    marked = list(_with_tracks(marks, store))
+    if skipped := len(marks) - len(marked):
         notice(
             f"{skipped} of the marked incidents are not falls, or have no stored tracks, and teach nothing."
         )
-    held = [incident for incident in store.find(Query("held")) if not incident.is_false_alarm]
-    falls = [*shipped_references(), *(cues for each in held for cues in _cues_of(each, store))]
-    result = correct(fall_model(setup.site_models.model()), alarms, falls)
-    if not result.alarms:
-        say("Nothing to learn: the model raises no fall that is marked as a false alarm.")
+    before = [_alarms(setup, old, each) for each in marked]
+    if not any(before):
+        say("Nothing to learn: in a replay, the model raises no fall that is marked as a false alarm.")
         return 0
-    if result.lost or not result.silenced:
-        cost = f"lose {result.lost} of {result.falls}" if result.lost else "lose"
-        complain(
-            f"nothing was changed: silencing these would {cost} reference falls, which look too like them"
-        )
+    real = (
+        each
+        for each in store.find(Query(kind=FALL))
+        if each.outcome in ("hurt", "unhurt") or (each.is_held and not each.outcome)
+    )
+    falls = [*shipped_references(), *(cues for each in _with_tracks(real, store) for cues in each.cues())]
+    result = correct(old, [FalseAlarm(each.cues(), each.incident.thresholds[1]) for each in marked], falls)
+    after = [_alarms(setup, result.model, each) for each in marked]
+    show_table(
+        ["Began", "Source", "Replays that alarm now", "Would alarm", ""],
+        (
+            [*_names(each), f"{now} of {len(each.takes)}", then, _verdict(now, then, at in result.refused)]
+            for at, (each, now, then) in enumerate(zip(marked, before, after, strict=True))
+        ),
+    )
+    silenced, alarms = (
+        sum(bool(now) and not then for now, then in zip(before, after, strict=True)),
+        sum(map(bool, before)),
+    )
+    if result.lost or not silenced:
+        complain("nothing was changed: no mark can be silenced without the risk of losing a real fall")
         notice("Check the marks. Where people lie down on purpose, draw a rest zone instead.")
         return 1
+    say(
+        f"In replays of their tracks, {silenced} of {alarms} false alarms silenced; {result.falls} real falls kept."
+    )
+    say("The same movement on another day may still alarm.")
+    if dry_run or (sys.stdin.isatty() and not typer.confirm("Use this from now on?")):
+        say("Nothing was changed.")
+        return 0
     file = setup.site_models.add(result.model)
-    say(f"{result.silenced} of {result.alarms} false alarms silenced; {result.falls} reference falls kept.")
+    Trail(store).add(options.AT_THE_TERMINAL, "learned from false alarms", file.name)
     say(f"`watch` uses it from now on, and --undo takes it back: {file}")
     return 0
 
@@ -63,8 +109,29 @@ def _undo(setup: ServiceSetup) -> int:
     return 0
 
 
-def _cues_of(incident: Incident, store: Store) -> Iterator[Cues]:
-    file, confirmation = store.path(incident.id, TRACKS), incident.confirmation
-    if incident.kind == FALL and confirmation and file.is_file():
-        people = cues_by_person(load_observations(file))
-        yield from (people[track] for track in confirmation.tracks[:1] if track in people)
+def _with_tracks(incidents: Iterable[Incident], store: Store) -> Iterator[_Stored]:
+    for incident in incidents:
+        file = store.path(incident.id, TRACKS)
+        if incident.kind == FALL and incident.confirmation and file.is_file():
+            yield _Stored(incident, takes_of(load_observations(file)))
+
+
+def _alarms(setup: ServiceSetup, model: Model, stored: _Stored) -> int:
+    """Return how many takes confirm a fall, with all that its camera runs: zones, gates and rules too."""
+    own = (each for each in setup.site.cameras if each.name == stored.incident.source)
+    camera = next(own, Camera())
+    plan = CameraPlan(camera, "pose", KindRegistry(None, setup.site, model).specs([FALL], camera), [FALL])
+    return sum(
+        any(alert.stage == "confirmed" for step in replay("", take, plan) for alert in step.alerts)
+        for take in stored.takes
+    )
+
+
+def _names(stored: _Stored) -> list[str]:
+    return [f"{datetime.fromtimestamp(stored.incident.began_at):%Y-%m-%d %H:%M:%S}", stored.incident.source]
+
+
+def _verdict(now: int, then: int, is_refused: bool) -> str:
+    if is_refused and now:
+        return "refused: it looks like a real fall"
+    return "quiet already" if not now else "not silenced" if then else "silenced"

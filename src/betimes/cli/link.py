@@ -5,8 +5,7 @@ from betimes.cli.terminal import say
 from betimes.core.errors import BetimesError
 from betimes.service.setup import ServiceSetup
 from betimes.service.storage.store import Store
-from betimes.service.storage.token import token_of
-from betimes.service.web.access import ADDRESS_NOTE
+from betimes.service.storage.token import ADDRESS_NOTE, token_of
 
 
 def command(

@@ -1,5 +1,6 @@
 """Several commands share these arguments and options."""
 
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -74,3 +75,21 @@ def require_one_source_of_model(model: Path | None, cross_validate: bool) -> Non
     """Refuse a call that both names a model and asks for one to be fitted."""
     if model and cross_validate:
         raise BetimesError("give --model or --cross-validate, not both")
+
+
+_LOCAL_TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S"]
+Since = Annotated[
+    datetime | None, typer.Option(formats=_LOCAL_TIMES, metavar="DAY[THH:MM]", help="In local time.")
+]
+Until = Annotated[
+    datetime | None,
+    typer.Option(formats=_LOCAL_TIMES, metavar="DAY[THH:MM]", help="A day counts to its end."),
+]
+AT_THE_TERMINAL = "someone at the terminal"
+
+
+def end_of(until: datetime | None) -> float | None:
+    """Return the Unix time at which `--until` ends."""
+    if not until:
+        return None
+    return (until + timedelta(days=1) if until.time() == time() else until).timestamp()

@@ -1,5 +1,9 @@
 """Watch live cameras, keep incidents, and alert people."""
 
+from typing import Annotated
+
+import typer
+
 from betimes.cli import options
 from betimes.cli.serving import print_words, run_until_stopped
 from betimes.cli.terminal import keep_results_apart, notice, say_json
@@ -12,7 +16,14 @@ from betimes.service.watch import Service
 
 
 def command(
-    target: options.Target,
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[SOURCE_OR_CONFIG]",
+            help="A settings file, a camera's address, a webcam's number or a video. "
+            "With none, it uses site.toml here, which you set up in the console.",
+        ),
+    ] = None,
     detect: options.Detect = "",
     model: options.ModelFile = None,
     store: options.StoreFolder = None,

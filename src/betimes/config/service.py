@@ -68,6 +68,7 @@ class Storage(Section):
 
     folder: Text = ""
     keep_days: float = Field(default=30, gt=0)
+    keep_records_days: float = Field(default=0, ge=0)  # if longer, a record outlasts its pictures
     max_gigabytes: float = Field(default=2, gt=0)
     seconds_before: float = Field(default=5, ge=0, le=60)
     seconds_after: float = Field(default=5, ge=0, le=60)

@@ -1,6 +1,6 @@
 """This is the schema of a settings file. Points are shares of the picture's sides, from its top left."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
@@ -24,16 +24,25 @@ DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 Privacy = Annotated[Literal["picture", "skeleton"], BeforeValidator(plain)]
 
 
+ZoneKind = Literal["restricted", "loitering", "rest", "ignore", "privacy", "lane", "plain"]
+
+
+def _words_for(name: str, kind: str) -> tuple[str, ...]:
+    """Return what a place answers to. A rest zone that is named "privacy" is still only a rest zone."""
+    return (kind,) if name in get_args(ZoneKind) and kind != "plain" else (name, kind)
+
+
 class Zone(Section):
     """A zone is a named polygon of a camera's picture."""
 
     name: Name
-    kind: Annotated[
-        Literal["restricted", "loitering", "rest", "ignore", "privacy", "lane", "plain"],
-        BeforeValidator(plain),
-    ]
+    kind: Annotated[ZoneKind, BeforeValidator(plain)]
     points: list[Point] = Field(min_length=3)
     direction: Annotated[Literal["left", "right", "up", "down"] | None, BeforeValidator(plain)] = None
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return _words_for(self.name, self.kind)
 
     @model_validator(mode="after")
     def _only_a_lane_has_a_direction(self) -> Self:
@@ -64,6 +73,10 @@ class Line(Section):
     kind: Annotated[Literal["restricted", "plain"], BeforeValidator(plain)] = "restricted"
     points: tuple[Point, Point]
     direction: Annotated[Literal["both", "left", "right", "up", "down"], BeforeValidator(plain)] = "both"
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return _words_for(self.name, self.kind)
 
     @property
     def forbidden_side(self) -> int:
@@ -162,12 +175,12 @@ class Camera(Section):
     behaviours: dict[Name, Behaviour] = {}
 
     def zones_of(self, name_or_kind: str) -> list[Zone]:
-        return [zone for zone in self.zones if name_or_kind in (zone.name, zone.kind)]
+        return [zone for zone in self.zones if name_or_kind in zone.words]
 
     def place_names(self, sort: str = "zone or line") -> list[str]:
         """Return the names and kinds of its zones, of its lines, or of both."""
-        names = [name for zone in self.zones if "zone" in sort for name in (zone.name, zone.kind)]
-        return names + [name for line in self.lines if "line" in sort for name in (line.name, line.kind)]
+        names = [name for zone in self.zones if "zone" in sort for name in zone.words]
+        return names + [name for line in self.lines if "line" in sort for name in line.words]
 
 
 class Site(Section):

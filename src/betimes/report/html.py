@@ -1,6 +1,7 @@
 """This writes self-contained pages, in which every value is escaped."""
 
 import base64
+import hashlib
 from pathlib import Path
 
 import cv2
@@ -16,11 +17,28 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+# The one script that a page may run makes a button show its moment in a player.
+_JUMP = """addEventListener("click", ({ target }) => {
+  const player = document.getElementById(target.dataset.player);
+  if (!player) return;
+  player.currentTime = target.dataset.seconds;
+  player.scrollIntoView({ block: "nearest" });
+  player.play();
+});"""
+POLICY = (
+    "default-src 'none'; img-src data:; media-src 'self' file: data:; style-src 'unsafe-inline'; "
+    f"script-src 'sha256-{base64.b64encode(hashlib.sha256(_JUMP.encode()).digest()).decode()}'"
+)
+_TEMPLATES.globals.update(policy=POLICY, jump_script=_JUMP)
+
+
+def render_page(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values)
 
 
 def write_page(file: Path, template: str, **values: object) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(_TEMPLATES.get_template(template).render(values), encoding="utf-8", errors="replace")
+    file.write_text(render_page(template, **values), encoding="utf-8", errors="replace")
 
 
 def inline_picture(image: Image, width: int = 480) -> str:

@@ -12,7 +12,7 @@ from betimes.config.service import BED_EXIT, INACTIVITY, BedExit, Inactivity
 from betimes.config.settings import Site
 from betimes.core import durations
 from betimes.core.types import Alert
-from betimes.service.cameras.messages import CameraStatus, Presence
+from betimes.service.cameras.messages import Presence
 from betimes.service.cameras.workers import Watched
 from betimes.service.incidents import IncidentService
 from betimes.service.storage.store import Store
@@ -103,7 +103,7 @@ class AbsenceWatch:
 
     def _follow_bed(self, limits: BedExit, camera: Watched, elapsed: float, now: datetime) -> None:
         bed, status = self._beds[camera.name], camera.status
-        if not _sees(status):
+        if not status.sees:
             return
         presence: Presence = status.presence
         if presence.is_in_bed:
@@ -164,10 +164,6 @@ def cameras_for(kind: str, site: Site, cameras: Mapping[str, Watched]) -> list[s
         return []
     chosen = [name for name in cameras if not section.cameras or plain_name(name) in section.cameras]
     return [name for name in chosen if kind == INACTIVITY or cameras[name].plan.camera.zones_of("rest")]
-
-
-def _sees(status: CameraStatus) -> bool:
-    return status.has_frames and not status.problem
 
 
 def _is_within(hours: list[str], now: datetime) -> bool:

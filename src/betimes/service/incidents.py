@@ -10,8 +10,10 @@ from dataclasses import replace
 from betimes.core.types import Alert, Spot
 from betimes.pipeline.plan import CameraPlan
 from betimes.service.notifications.router import NotificationRouter
-from betimes.service.storage.records import SNAPSHOT, Incident
+from betimes.service.storage.records import BY_A_PERSON, SNAPSHOT, Incident, Outcome
+from betimes.service.storage.retention import may_be_removed
 from betimes.service.storage.store import Store
+from betimes.service.storage.trail import Trail
 
 
 class IncidentService:
@@ -26,7 +28,7 @@ class IncidentService:
     ) -> None:
         self.counts: Counter[tuple[str, str, str]] = Counter()  # of alerts, by source, kind and stage
         self._store, self._router, self._announce, self._clock = store, router, announce, clock
-        self._lock = threading.RLock()
+        self._lock, self.trail = threading.RLock(), Trail(store)
         self._live: dict[str, Incident] = {}
         self._snapshots: dict[str, bytes] = {}  # of live incidents, in case the disk will not take them
         self.load()
@@ -97,6 +99,7 @@ class IncidentService:
         with self.editing(incident_id) as incident:
             if incident and incident.confirmation and incident.acknowledged_at is None:
                 incident.acknowledged_at, incident.acknowledged_by = self._clock(), by
+                self.note(by, "acknowledged", incident)
                 self._router.commit(
                     incident, self._router.follow_up(incident, "incident.acknowledged", incident.alerts[-1])
                 )
@@ -108,13 +111,48 @@ class IncidentService:
                 last, now = incident.alerts[-1], self._clock()
                 moment = last.time + now - (last.utc or now)
                 why = "a person closed it"
+                self.note(by, "closed", incident)
                 self.advance(
                     incident, replace(last, stage="ended", time=moment, utc=now, reason=reason, why=why)
                 )
 
-    def remove(self, incident_id: str, may_be_removed: Callable[[Incident], bool]) -> None:
+    def record_outcome(self, incident_id: str, outcome: Outcome | None, by: str) -> None:
+        with self.editing(incident_id) as incident:
+            if not incident or incident.outcome == outcome:
+                return
+            incident.is_false_alarm = outcome == "not-a-fall"
+            incident.is_hurt = outcome == "hurt" if outcome in ("hurt", "unhurt") else None
+            if incident.alerts[-1].reason == "false alarm" and not incident.is_false_alarm:
+                incident.alerts[-1] = replace(incident.alerts[-1], reason="closed")
+            self.note(by, f"set the outcome to {outcome}" if outcome else "cleared the outcome", incident)
+
+    def reopen(self, incident_id: str, by: str) -> Incident | None:
+        """Undo its answer, and any closing by a person. Return it if it is open again."""
+        with self._lock:
+            if not (incident := self.get(incident_id)) or incident.acknowledged_at is None:
+                return None
+            if was_closed := incident.alerts[-1].reason in BY_A_PERSON:
+                incident.alerts.pop()
+                incident.told = []  # they have heard that it is over
+            incident.acknowledged_at, incident.acknowledged_by, incident.is_false_alarm = None, "", False
+            incident.reminders, incident.is_settled = {}, False
+            incident.reopenings += 1
+            self._live[incident.id] = incident
+            self._store.save(incident)
+            self.note(by, "reopened", incident)
+            return incident.model_copy(deep=True) if was_closed else None
+
+    def note(self, by: str, action: str, incident: Incident) -> None:
+        self.trail.add(by or "someone", action, incident.title)
+
+    def expire(self, incident_id: str, keeps_record: bool) -> None:
         with self._lock:  # someone may be putting it on hold
-            if (incident := self._store.get(incident_id)) and may_be_removed(incident):
+            if not (incident := self._store.get(incident_id)) or not may_be_removed(incident):
+                return
+            if keeps_record:
+                self._store.remove_files(incident_id)
+                self._store.save(incident.model_copy(update={"files": {}}))
+            else:
                 self._store.remove(incident_id)
 
     def tick(self) -> None:

@@ -1,6 +1,7 @@
 """`HealthMonitor` turns the problems of the service's parts into troubles, once they have lasted."""
 
 import logging
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class HealthMonitor:
     def __init__(self, patience: float) -> None:
         self.troubles: dict[str, Trouble] = {}
         self.patience = patience
+        self.since: dict[str, float] = {}  # the Unix time at which each part's present problem began
         self._notices: dict[str, tuple[Trouble, float]] = {}
         self._patience: dict[str, Patience] = {}
 
@@ -40,6 +42,7 @@ class HealthMonitor:
         self._notices = {what: each for what, each in self._notices.items() if now < each[1]}
         troubles = {what: notice for what, (notice, _) in self._notices.items()}
         parts = list(parts)
+        self.since = {p.what: self.since.get(p.what, time.time()) for p in parts if p.problem}
         self._patience = {p.what: self._patience[p.what] for p in parts if p.what in self._patience}
         for part in parts:
             patience = self._patience.setdefault(part.what, Patience(self.patience, now))

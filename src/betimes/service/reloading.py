@@ -25,7 +25,7 @@ class Prepared(NamedTuple):
     @classmethod
     def of(cls, setup: ServiceSetup) -> "Prepared":
         """Raise whatever is wrong with the settings."""
-        if not setup.cameras:
+        if not setup.cameras and not setup.may_be_empty:
             raise BetimesError(
                 f"{setup.settings_file} lists no camera; add [[cameras]] with a name and a source"
             )
@@ -41,6 +41,10 @@ class SettingsWatch:
     def __init__(self, setup: ServiceSetup) -> None:
         self._setup = setup
         self._taken = self._seen = setup.text, setup.site_models.newest()
+
+    def note(self, text: str) -> None:
+        """Take this text as being in use."""
+        self._taken = self._seen = text, self._setup.site_models.newest()
 
     def has_changed(self) -> bool:
         """An editor may write a file in several steps, so it must read the same twice."""

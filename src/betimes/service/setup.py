@@ -20,6 +20,7 @@ from betimes.pipeline.site_models import SiteModelHistory, load_model
 from betimes.service import privacy
 from betimes.service.notifications.sender import WEB, Sender
 from betimes.service.storage import database
+from betimes.service.storage.backup import SETTINGS_NAME
 from betimes.service.storage.records import Incident
 from betimes.video.sources import STREAM_SCHEMES, Source, open_source
 
@@ -30,31 +31,43 @@ class ServiceSetup:
     """The setup reads and checks the settings. It starts nothing."""
 
     def __init__(
-        self, target: str, store: Path | None = None, model: Path | None = None, detect: Sequence[str] = ()
+        self,
+        target: str | None,
+        store: Path | None = None,
+        model: Path | None = None,
+        detect: Sequence[str] = (),
     ) -> None:
-        """`target` is a settings file, a source, or a store's folder."""
-        self.model, self._detect = load_model(model) if model else None, detect
+        """`target` is a settings file, a source, or a store's folder. None is for the console to fill."""
+        self.may_be_empty = target is None
+        if target is None:
+            target = SETTINGS_NAME
+            if not Path(target).exists():
+                Path(target).touch(0o600)
+        self.model, self.detect = load_model(model) if model else None, detect
         is_settings = not is_address(target) and target.lower().endswith(".toml")
         is_store = not is_address(target) and (Path(target) / database.FILE_NAME).is_file()
-        self._only = None if is_settings or is_store else _camera_at(target)
+        self.only = None if is_settings or is_store else _camera_at(target)
         if is_settings:
             self.settings_file, self.folder = Path(target), Path(target).parent
             self.store_folder = store or self.checked(read_text(self.settings_file)).store_folder or Path()
         else:
-            self.store_folder = store or (_default_store(self._only) if self._only else Path(target))
-            self.settings_file, self.folder = self.store_folder / "site.toml", Path()
+            self.store_folder = store or (_default_store(self.only) if self.only else Path(target))
+            self.settings_file, self.folder = (
+                self.store_folder / SETTINGS_NAME,
+                self.store_folder if is_store else Path(),
+            )
         self.site_models = SiteModelHistory(self.store_folder)
         self._is_store = is_store
-        self._read()
+        self._read(self.settings_text())
 
-    def again(self) -> "ServiceSetup":
-        """Return the setup that the settings file now describes, with the same store."""
+    def again(self, text: str | None = None) -> "ServiceSetup":
+        """Return the setup that the settings file, or this text, now describes, with the same store."""
         fresh = copy(self)
-        fresh._read()
+        fresh._read(self.settings_text() if text is None else text)
         return fresh
 
-    def _read(self) -> None:
-        self.text = self.settings_text()
+    def _read(self, text: str) -> None:
+        self.text = text
         self.site = self.checked(self.text).site
         self.cameras = self.cameras_of(self.site.cameras)
         self.model_problem: str | None = None
@@ -73,7 +86,7 @@ class ServiceSetup:
 
     def cameras_of(self, listed: list[Camera]) -> list[Camera]:
         """A camera given by its address keeps the zones that were drawn for it."""
-        if not (only := self._only):
+        if not (only := self.only):
             return listed
         stored = next((camera for camera in listed if camera.name == only.name), None)
         return [
@@ -86,7 +99,7 @@ class ServiceSetup:
         settings = SiteSettings(
             self.site, self.settings_file.parent, None if self.model_problem else self.store_folder
         )
-        options = RunOptions(self._detect, self.model, camera)
+        options = RunOptions(self.detect, self.model, camera)
         return _told_of(f"camera {camera.name!r}", lambda: build_plan(settings, options))
 
     def source(self, camera: Camera) -> Source:

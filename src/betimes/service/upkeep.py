@@ -1,4 +1,4 @@
-"""`Upkeep` does the store's slow work in a thread of its own, so that no disk holds up an alert."""
+"""`Upkeep` does the store's slow work in threads of its own, so that no disk holds up an alert."""
 
 import logging
 import math
@@ -18,6 +18,7 @@ from betimes.service.storage.store import Store
 log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 600.0
+_LEAST_LOG_DAYS = 366  # for which the trail and the hours watched are kept
 _LATEST = 50  # incidents, among which are all whose clips were being recorded
 
 
@@ -27,27 +28,26 @@ class Upkeep:
     def __init__(self, store: Store, incidents: IncidentService, limits: Storage) -> None:
         self._store, self._incidents, self.limits = store, incidents, limits
         self._thread, self._tidied_at = ThreadPoolExecutor(1), -math.inf
+        self._tidier, self._is_finished = ThreadPoolExecutor(1), False  # apart, so that it delays no clip
+        self._tidying: Future[None] | None = None
         self.do(self._adopt_drafts)
 
     def keep(self, clip: IncidentClip) -> None:
         self.do(partial(self._write, clip))
 
     def tick(self, now: float) -> None:
-        if now - self._tidied_at > _TIDY_SECONDS:
-            self._tidied_at = now
-            self.do(self._tidy)
+        if now - self._tidied_at > _TIDY_SECONDS and not (self._tidying and not self._tidying.done()):
+            self._tidied_at, self._tidying = now, self._tidier.submit(self._tidy)
+            self._tidying.add_done_callback(_log_failure)
 
     def do(self, chore: Callable[[], None]) -> None:
         """Run something slow, after the work that is waiting."""
-
-        def check(done: Future[None]) -> None:
-            if error := done.exception():
-                log.error("Work on the store failed: %s", error)
-
-        self._thread.submit(chore).add_done_callback(check)
+        self._thread.submit(chore).add_done_callback(_log_failure)
 
     def finish(self) -> None:
+        self._is_finished = True
         self._thread.shutdown()
+        self._tidier.shutdown()
 
     def _write(self, clip: IncidentClip) -> None:
         if (stored := self._store.get(clip.alert.id)) and stored.source != clip.alert.source:
@@ -72,6 +72,17 @@ class Upkeep:
                     incident.files |= drafts
 
     def _tidy(self) -> None:
-        for incident_id in retention.expired(self._store, self.limits, time.time()):
-            self._incidents.remove(incident_id, retention.may_be_removed)
+        for choose, keeps_record in ((retention.expired, False), (retention.with_expired_files, True)):
+            for incident_id in choose(self._store, self.limits, time.time()):
+                if self._is_finished:
+                    return
+                self._incidents.expire(incident_id, keeps_record)
+                time.sleep(0.002)  # so that whoever waits for the store gets it
+        days = max(self.limits.keep_days, self.limits.keep_records_days, _LEAST_LOG_DAYS)
+        retention.expire_logs(self._store, days)
         self._store.reserve_room()
+
+
+def _log_failure(done: Future[None]) -> None:
+    if error := done.exception():
+        log.error("Work on the store failed: %s", error)

@@ -19,8 +19,9 @@ from betimes.core.errors import BetimesError, isolated, on_fault
 from betimes.core.types import Alert
 from betimes.pipeline.camera import interrupted
 from betimes.service import absence, privacy
+from betimes.service.accounts import Accounts
 from betimes.service.cameras.health import Faults
-from betimes.service.cameras.messages import CameraEvent, CloseIncident, Moved, Raised, Stop
+from betimes.service.cameras.messages import CameraEvent, CloseIncident, Moved, Raised, ResumeIncident, Stop
 from betimes.service.cameras.recorder import IncidentClip
 from betimes.service.cameras.roster import CameraRoster
 from betimes.service.cameras.workers import Watched, Workers, local_workers
@@ -37,6 +38,7 @@ from betimes.service.setup import ServiceSetup
 from betimes.service.storage.records import Incident
 from betimes.service.storage.store import Store
 from betimes.service.storage.token import token_of
+from betimes.service.storage.uptime import Uptime
 from betimes.service.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
@@ -58,7 +60,7 @@ class Service:
         workers: Workers = local_workers,
     ) -> None:
         """Whatever is wrong with the settings is raised here. Without `watches`, it only serves the store."""
-        prepared, self._watches = Prepared.of(setup) if watches else Prepared(setup), watches
+        prepared, self.watches = Prepared.of(setup) if watches else Prepared(setup), watches
         self._events: SimpleQueue[CameraEvent | Callable[[], object]] = SimpleQueue()
         self._roster = CameraRoster(workers, self._events.put, self._followed_by_cameras)
         self._roster.take_up(prepared.assignments, setup.site)
@@ -69,6 +71,11 @@ class Service:
         self.router = NotificationRouter(self.store, setup.site.console.url)
         self.incidents = IncidentService(
             self.store, self.router, lambda alert: self._voice.submit(announce, alert)
+        )
+        self.accounts, self.trail, self.uptime = (
+            Accounts(self.store),
+            self.incidents.trail,
+            Uptime(self.store),
         )
         self._upkeep = Upkeep(self.store, self.incidents, setup.site.store)
         self._monitor, self._faults = HealthMonitor(setup.site.health.patience), Faults("The service")
@@ -99,15 +106,14 @@ class Service:
         """Say whether a fall would be seen on every camera, and would reach every output."""
         is_turning = time.monotonic() - self._ticked_at < _DRAIN_SECONDS
         has_trouble = any(each.is_grave and each.what != apart_from for each in self.troubles.values())
-        return (
-            is_turning and not has_trouble and all(each.status.has_frames for each in self.cameras.values())
-        )
+        has_frames = bool(self.cameras) and all(each.status.has_frames for each in self.cameras.values())
+        return is_turning and has_frames and not has_trouble
 
     def run(self) -> None:
         """Run until `stop`, or until every source is a file that has ended."""
         on_fault.set(self._faults.note)
         self.store.reserve_room()
-        if self._watches:
+        if self.watches:
             self._follow_clock()
             self._start()
         try:
@@ -125,12 +131,30 @@ class Service:
 
     def close(self, incident_id: str, reason: str = "closed", by: str = "") -> None:
         """End an incident that a person has dealt with, or has found to be a false alarm."""
-        with self.incidents.editing(incident_id) as incident:
-            if incident and reason == "false alarm":
-                incident.is_false_alarm = True
+        if reason == "false alarm":
+            self.incidents.record_outcome(incident_id, "not-a-fall", by)
         self.incidents.close(incident_id, reason, by)
         for camera in self.cameras.values():
             camera.send(CloseIncident(incident_id))
+
+    def reopen(self, incident_id: str, by: str) -> None:
+        """Undo an incident's answer or closing."""
+        if (incident := self.incidents.reopen(incident_id, by)) and incident.kind not in absence.KINDS:
+            for camera in self.cameras.values():
+                camera.send(ResumeIncident(incident))
+
+    def reload(self) -> None:
+        """Take up the settings file now, and return when it is in use. It is called from another thread."""
+        done = threading.Event()
+        self._events.put(self._reload)
+        self._events.put(done.set)
+        while not (done.wait(_TICK_SECONDS) or self._stopped.is_set()):
+            pass
+        if self._settings_problem and self.setup.text != self.setup.settings_text():
+            raise BetimesError(self._settings_problem)
+
+    def problem_since(self, camera: str) -> float | None:
+        return self._monitor.since.get(f"Camera {camera}")
 
     def _take_up(self, prepared: Prepared) -> None:
         self.setup, site = prepared.setup, prepared.setup.site
@@ -140,7 +164,7 @@ class Service:
             site.health.patience,
         )
         self._outputs.take_up(prepared.senders, prepared.heartbeat, site.health.heartbeat_every)
-        if self._watches:
+        if self.watches:
             privacy.note_settings(self.store.folder, self.setup.settings_file, site)
         self.store.set_note(
             OUTPUTS_NOTE, json.dumps([mark_of(each, self.token) for each, _ in prepared.senders])
@@ -177,6 +201,7 @@ class Service:
             else ""
         )
         self._site_model = site_model
+        self._settings.note(prepared.setup.text)
         self._take_up(prepared)
         self._start()
 
@@ -206,12 +231,13 @@ class Service:
             or any(o.waiting for o in self.router.outboxes)
         ):
             self._turn(0.05)
-        if self._watches:
+        if self.watches:
             self._tell_who_is_due()
         for outbox in self.router.outboxes:
             outbox.stop()
         self._upkeep.finish()
         self._voice.shutdown()
+        self.uptime.write()
         self.store.flush()
         self._lock.release()
 
@@ -221,7 +247,7 @@ class Service:
         if (elapsed := time.monotonic() - self._ticked_at) >= _TICK_SECONDS:
             self._ticked_at = time.monotonic()
             self.store.flush(only_if_due=True)
-            if self._watches:
+            if self.watches:
                 self._tick(min(elapsed, 2 * _TICK_SECONDS))
 
     def _handle(self, event: CameraEvent | Callable[[], object]) -> None:
@@ -246,10 +272,13 @@ class Service:
             self._absence.update(self.setup.site, self.cameras, elapsed, datetime.now())
         with isolated("checking health"):
             self._monitor.update(self._parts(), self._ticked_at)
+            seeing = [name for name, each in self.cameras.items() if each.status.sees]
+            self.uptime.add(seeing, elapsed, time.time())
         self._tell_who_is_due()
         self._upkeep.tick(self._ticked_at)
         with isolated("reloading the settings"):
             if not self._stopped.is_set() and self._settings.has_changed():
+                self.trail.add("someone at this machine", "changed the settings file or the learned model")
                 self._reload()
 
     def _tell_who_is_due(self) -> None:
@@ -262,6 +291,7 @@ class Service:
     def _follow_clock(self) -> None:
         if jump := self._clock.jump():
             self.incidents.shift(jump)
+            self.accounts.shift(jump)
             words = f"it was set {'forward' if jump > 0 else 'back'} by {durations.in_words(abs(jump))}"
             if abs(jump) > _JUMP_WORTH_TELLING:
                 self._monitor.notice(
@@ -276,6 +306,7 @@ class Service:
         if self.store.missed_reads and not self.store.problem:
             self.store.missed_reads = False
             self.incidents.load()
+            self.accounts.load()
             for outbox in self.router.outboxes:
                 outbox.load()
 
@@ -287,6 +318,7 @@ class Service:
                 for name, s in statuses.items()
             ),
             *self._outputs.parts(),
+            Trouble("Watching", "" if statuses else "no camera has been added"),
             Trouble("The store", self.store.problem or ""),
             Trouble("The service", self._faults.problem or "", at_once=True),
             Trouble(

@@ -161,3 +161,17 @@ class Feed:
                 if packet.is_key and now - self._backlog[0].at > _CONFIG.backlog_seconds:
                     self._jump_to_last_key()
                 self._changed.notify()
+
+
+def first_frame(source: Source, seconds: float = 14.0) -> Frame:
+    """Connect once, and return a frame, or raise why there is none."""
+    feed, deadline = Feed(source), time.monotonic() + seconds
+    feed.start()
+    try:
+        while not (arrival := feed.next(0.25)):
+            # A second try may bring the other reading of a password, or another way to log in.
+            if (feed.problem and feed.failures > 1) or time.monotonic() > deadline:
+                raise InputError(f"its stream does not open: {feed.problem or 'it sends no picture'}")
+        return arrival.frame
+    finally:
+        feed.stop()

@@ -14,7 +14,7 @@ from betimes.config.service import Storage
 from betimes.core.errors import BetimesError
 from betimes.core.types import Alert
 from betimes.service.storage import retention
-from betimes.service.storage.export import export_incidents
+from betimes.service.storage.export import exported
 from betimes.service.storage.records import CLIP, Incident, Message, Query
 from betimes.service.storage.store import Store
 from tests.conftest import require
@@ -35,7 +35,8 @@ def test_retention_keeps_its_limits_and_whatever_is_open_or_held(tmp_path_factor
         store.save(
             incident(str(id), -days * 86_400, is_open=is_open, is_held=is_held, files={CLIP: size * 10**9})
         )
-    gone = retention.expired(store, Storage(keep_days=30, max_gigabytes=6), now=0)
+    limits = Storage(keep_days=30, max_gigabytes=6)
+    gone = retention.expired(store, limits, now=0) + retention.with_expired_files(store, limits, now=0)
     kept = [case for id, case in enumerate(cases) if str(id) not in gone]
     loose = [case for case in kept if not any(case[:2])]
     assert len(kept) - len(loose) == sum(any(case[:2]) for case in cases)
@@ -109,9 +110,7 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path):
 
 
 def test_a_name_like_a_formula_is_exported_as_text(tmp_path):
-    export_incidents(
-        Store(tmp_path), [incident("a", source='=1+1,"é"')], file := io.BytesIO(), lambda _: True
-    )
+    file = io.BytesIO(b"".join(exported(Store(tmp_path), [incident("a", source='=1+1,"é"')], lambda _: True)))
     (row,) = csv.DictReader(io.StringIO(ZipFile(file).read("incidents.csv").decode("utf-8-sig")))
     assert row["source"] == '\'=1+1,"é"'
 

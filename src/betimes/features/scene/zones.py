@@ -84,15 +84,13 @@ class ZoneIndex:
     def name_of(self, mover: Mover, place: str) -> str:
         """The nearest zone or line of a kind."""
         near = [
-            (-polygon.depth(mover.feet), zone.name)
-            for zone, polygon in self._zones
-            if place in (zone.name, zone.kind)
+            (-polygon.depth(mover.feet), zone.name) for zone, polygon in self._zones if place in zone.words
         ]
         near += [(segment.distance(mover.feet), line.name) for line, segment in self._segments(place)]
         return min(near, default=(0, place))[1]
 
     def _polygons(self, place: str) -> list[Polygon]:
-        return [polygon for zone, polygon in self._zones if place in (zone.name, zone.kind)]
+        return [polygon for zone, polygon in self._zones if place in zone.words]
 
     def _segments(self, place: str) -> list[tuple[Line, Segment]]:
-        return [(line, segment) for line, segment in self._lines if place in (line.name, line.kind)]
+        return [(line, segment) for line, segment in self._lines if place in line.words]

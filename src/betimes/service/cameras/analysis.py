@@ -86,10 +86,13 @@ class LiveAnalysis:
         if self.inherited:
             self.inherited = [each for each in self.inherited if each.alert.id != incident_id]
 
+    def resume(self, incident: OpenIncident) -> None:
+        """Follow again an incident whose closing has been undone."""
+        self.inherited = [*(self.inherited or ()), incident]
+
     def restart(self) -> None:
         """Start afresh after a fault, with the incidents that were open."""
-        if self.inherited is None:
-            self.inherited = self.pipeline.snapshot()
+        self.inherited = [*self.pipeline.snapshot(), *(self.inherited or ())]
         self.pipeline = self._new_pipeline()
 
     def finish(self, has_input_ended: bool) -> None:
@@ -119,7 +122,7 @@ class LiveAnalysis:
         for alert in result.told:
             snapshot = None
             with isolated("drawing"):
-                snapshot = self.recorder.picture() if alert.stage == "confirmed" else None
+                snapshot = self.recorder.picture(alert) if alert.stage == "confirmed" else None
             self._tell(Raised(replace(alert, utc=utc), self.pipeline.plan, spots.get(alert.id), snapshot))
         for clip in self.recorder.drafts(result.told):
             self._tell(clip)

@@ -25,6 +25,7 @@ from betimes.service.cameras.messages import (
     CloseIncident,
     Presence,
     Replan,
+    ResumeIncident,
     SetWalkTest,
     Stop,
     unseen_details,
@@ -56,9 +57,10 @@ class LiveCamera:
         self._health = ViewHealth(time.monotonic(), site.health.patience)
         self._size: tuple[int, int] | None = None
         self._walk_test: WalkTest | None = None
+        self._walk_advice: list[str] | None = None  # from the last one
         self._faults, self._frame_age, self._total_age = Faults(self.name), 0.0, 0.0
         self._ages = dict.fromkeys(AGE_BOUNDS, 0)
-        self._closed: SimpleQueue[str] = SimpleQueue()
+        self._answers: SimpleQueue[CloseIncident | ResumeIncident] = SimpleQueue()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -84,9 +86,7 @@ class LiveCamera:
 
     def start(self, still_open: list[Incident]) -> None:
         self._analysis.inherited = [
-            OpenIncident(replace(incident.alerts[-1], source=self.name), incident.spots.get(self.name))
-            for incident in still_open
-            if self.name in incident.followed_by
+            self._as_open(each) for each in still_open if self.name in each.followed_by
         ]
         self._thread.start()
 
@@ -95,9 +95,10 @@ class LiveCamera:
         match command:
             case Replan(plan):
                 self._analysis.plan = plan
-            case CloseIncident(incident_id):
-                self._closed.put(incident_id)
+            case CloseIncident() | ResumeIncident():
+                self._answers.put(command)
             case SetWalkTest(is_on):
+                self._walk_advice = self._walk_test.advice() if self._walk_test and not is_on else None
                 self._walk_test = WalkTest() if is_on else None
             case Stop():
                 self._stopped.set()
@@ -105,6 +106,9 @@ class LiveCamera:
 
     def picture(self) -> bytes | None:
         return self._analysis.recorder.picture() if self._has_frames else None
+
+    def _as_open(self, incident: Incident) -> OpenIncident:
+        return OpenIncident(replace(incident.alerts[-1], source=self.name), incident.spots.get(self.name))
 
     @property
     def _has_frames(self) -> bool:
@@ -135,6 +139,10 @@ class LiveCamera:
             "frames_skipped": self._feed.skipped,
             "connections": self._feed.connections,
             "people": len(latest[0].step.observation.tracks) if latest else 0,
+            "postures": [each.posture for each in latest[0].step.observation.bodies.values()]
+            if latest
+            else [],
+            "walk_advice": self._walk_advice,
             "walk_test": self._walk_test and self._walk_test.as_dict(),
         }
 
@@ -158,8 +166,12 @@ class LiveCamera:
 
     def _turn(self) -> None:
         arrival, analysis = self._feed.next(_IDLE_SECONDS), self._analysis
-        while not self._closed.empty():
-            analysis.close(self._closed.get())
+        while not self._answers.empty():
+            match self._answers.get():
+                case CloseIncident(incident_id):
+                    analysis.close(incident_id)
+                case ResumeIncident(incident) if self.name in incident.followed_by:
+                    analysis.resume(self._as_open(incident))
         if not arrival:
             if not self._feed.has_ended:
                 analysis.pass_time(self._feed.time_now() - _IDLE_SECONDS / 2)

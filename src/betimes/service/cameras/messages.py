@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from betimes.core.types import Alert, Reading, Spot
 from betimes.pipeline.plan import CameraPlan
 from betimes.service.cameras.recorder import IncidentClip
+from betimes.service.storage.records import Incident
 
 AGE_BOUNDS = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0, 2.0, float("inf"))
 
@@ -39,6 +40,12 @@ class CloseIncident(NamedTuple):
     incident_id: str
 
 
+class ResumeIncident(NamedTuple):
+    """The camera is to follow an incident again, since its closing has been undone."""
+
+    incident: Incident
+
+
 class SetWalkTest(NamedTuple):
     """The camera is to start a walk test afresh, or end it."""
 
@@ -50,7 +57,7 @@ class Stop(NamedTuple):
 
 
 CameraEvent = Raised | Moved | IncidentClip
-CameraCommand = Replan | CloseIncident | SetWalkTest | Stop
+CameraCommand = Replan | CloseIncident | ResumeIncident | SetWalkTest | Stop
 
 
 class Presence(NamedTuple):
@@ -77,6 +84,10 @@ class CameraStatus(NamedTuple):
     is_failing: bool = False  # its analysis is, which no wait will mend
     presence: Presence = Presence()
 
+    @property
+    def sees(self) -> bool:
+        return self.has_frames and not self.problem
+
 
 def unseen_details(plan: CameraPlan, problem: str | None, readings: Sequence[Reading] = ()) -> dict[str, Any]:
     """Return a camera's details, with nothing yet known of its frames."""
@@ -96,7 +107,9 @@ def unseen_details(plan: CameraPlan, problem: str | None, readings: Sequence[Rea
         "privacy": plan.camera.privacy,
         "behaviours": behaviours,
         "zones": [zone.model_dump() for zone in plan.camera.zones],
+        "lines": [line.model_dump() for line in plan.camera.lines],
         "ended": False,
-        **dict.fromkeys(["size", "walk_test"]),
+        **dict.fromkeys(["size", "walk_test", "walk_advice"]),
+        "postures": [],
         **dict.fromkeys(["frames_per_second", "frame_age", "frames_skipped", "connections", "people"], 0),
     }

@@ -38,6 +38,17 @@ class Moment(NamedTuple):
     def time(self) -> float:
         return self.step.observation.time
 
+    def of(self, alert: Alert) -> "Moment":
+        """Return it with no caption of another incident, unless that was confirmed."""
+        step = self.step
+        shown = [
+            each
+            for each in step.open_incidents
+            if each.alert.id == alert.id or each.alert.stage == "confirmed"
+        ]
+        readings = [each for each in step.readings if each.kind == alert.kind]
+        return self._replace(step=replace(step, open_incidents=tuple(shown), readings=readings))
+
     def drawn(self, pixels: Image | None = None) -> Image:
         if pixels is None and self.jpeg:
             kept: Any = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
@@ -78,7 +89,7 @@ class IncidentClip:
         pictured = [moment._replace(camera=camera) for moment in self.moments if moment.jpeg is not None]
         with ClipWriter(file, threads=1) as writer:
             for moment in pictured:
-                writer.write(Frame(moment.time - pictured[0].time, moment.drawn()))
+                writer.write(Frame(moment.time - pictured[0].time, moment.of(self.alert).drawn()))
 
 
 class Recorder:
@@ -125,13 +136,12 @@ class Recorder:
     def forget(self, incident_id: str) -> None:
         self._began_at.pop(incident_id, None)
 
-    def picture(self) -> bytes | None:
-        """The newest frame, drawn on, as a JPEG."""
-        return (
-            as_jpeg(latest[0].drawn(latest[1].image if latest[1] else None))
-            if (latest := self.latest)
-            else None
-        )
+    def picture(self, alert: Alert | None = None) -> bytes | None:
+        """Return the newest frame as a JPEG, drawn on for the live view or for one alert."""
+        if not (latest := self.latest):
+            return None
+        moment, frame = latest
+        return as_jpeg((moment.of(alert) if alert else moment).drawn(frame.image if frame else None))
 
     def drafts(self, alerts: list[Alert]) -> list[IncidentClip]:
         """Return the clips, as far as they go, of the incidents that these alerts confirm."""

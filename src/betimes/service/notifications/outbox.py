@@ -12,7 +12,7 @@ from typing import NamedTuple
 from betimes.config.service import Output
 from betimes.service.notifications.sender import NotDelivered, PersonSender, Sender, is_reachable
 from betimes.service.notifications.wording import in_words, summary_of
-from betimes.service.storage.records import Incident, Message
+from betimes.service.storage.records import BY_A_PERSON, Incident, Message
 from betimes.service.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -202,7 +202,9 @@ class Outbox:
                 each.type == message.type and each.made_at > message.made_at for each in later
             )
         if message.type == "incident.acknowledged":  # closing it answers it too, and says more
-            return incident.alerts[-1].reason in ("closed", "false alarm")
+            return incident.is_unanswered or incident.alerts[-1].reason in BY_A_PERSON
+        if message.type == "incident.ended":  # its closing has been undone
+            return incident.is_open
         return message.type == "incident.still_down" and not incident.is_open
 
     def _attempt(self, pending: _Pending, incidents: dict[_Pending, Incident | None]) -> bool:

@@ -15,7 +15,7 @@ from betimes.kinds.fall import FALL
 from betimes.service.monitor import Trouble
 from betimes.service.notifications.outbox import Outbox
 from betimes.service.notifications.sender import PersonSender
-from betimes.service.storage.records import Incident, Message, MessageType
+from betimes.service.storage.records import BY_A_PERSON, Incident, Message, MessageType
 from betimes.service.storage.store import Store
 
 EVERY_CAMERA = ""
@@ -72,9 +72,6 @@ class NotificationRouter:
         self._store.set_note("snoozes", json.dumps(self._snoozes))
         for outbox in self.outboxes:
             outbox.shift(seconds)
-
-    def send_to_all(self, message_for: Callable[[Outbox], Message]) -> None:
-        self.commit(None, [(outbox, message_for(outbox)) for outbox in self.outboxes])
 
     def tell_troubles(self, troubles: Mapping[str, Trouble]) -> None:
         """Tell whoever has not heard that a trouble began, or that it has ended."""
@@ -158,7 +155,7 @@ class NotificationRouter:
                 return name in (*incident.forewarned, *incident.told)
             if type == "incident.acknowledged":
                 return name in incident.told and name != incident.acknowledged_by
-            is_worth_telling = incident.kind in _OF_A_PERSON or alert.reason in ("closed", "false alarm")
+            is_worth_telling = incident.kind in _OF_A_PERSON or alert.reason in BY_A_PERSON
             return name in incident.told and is_worth_telling
 
         return [
@@ -218,6 +215,8 @@ class NotificationRouter:
         if type == "incident.acknowledged" and incident.acknowledged_by:
             data["by"] = incident.acknowledged_by
         name = f"{incident.id}-{type.removeprefix('incident.')}{number}"
+        if incident.reopenings:  # or a receiver would take it for a message that it has had
+            name += f"-again-{incident.reopenings}"
         return Message(id=name, type=type, made_at=self._clock(), subject=incident.id, data=data)
 
     def _trouble_post(self, troubles: Mapping[str, Trouble]) -> Iterator[tuple[Outbox, Message]]:

@@ -38,7 +38,7 @@ class Archive:
                         incident.note_camera(alert, plan)
                         incident.alerts.append(alert)
                         if alert.stage == "confirmed":
-                            self._store.keep_snapshot(incident, recorder.picture() or b"")
+                            self._store.keep_snapshot(incident, recorder.picture(alert) or b"")
                 self._keep_clips(recorder, frame.time, found)
                 yield frame, step
         finally:

@@ -2,11 +2,18 @@
 
 import logging
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
 
 from betimes.core.errors import BetimesError
+from betimes.service.storage import listing
+from betimes.service.storage.records import Incident
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +29,37 @@ _MIGRATIONS = [
     CREATE TABLE outbox (output TEXT NOT NULL, id TEXT NOT NULL, message TEXT NOT NULL, UNIQUE (output, id));
     CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE reserve (filling BLOB);
+    """,
     """
+    ALTER TABLE incidents ADD kind TEXT;
+    ALTER TABLE incidents ADD sources TEXT;
+    ALTER TABLE incidents ADD is_open INTEGER;
+    ALTER TABLE incidents ADD is_unanswered INTEGER;
+    ALTER TABLE incidents ADD is_false_alarm INTEGER;
+    ALTER TABLE incidents ADD is_held INTEGER;
+    ALTER TABLE incidents ADD stored_at REAL;
+    ALTER TABLE incidents ADD bytes INTEGER;
+    UPDATE incidents
+    SET (kind, sources, is_open, is_unanswered, is_false_alarm, is_held, stored_at, bytes) = (
+        listed(record, 0), listed(record, 1), listed(record, 2), listed(record, 3),
+        listed(record, 4), listed(record, 5), listed(record, 6), listed(record, 7)
+    );
+    DROP INDEX by_time;
+    CREATE INDEX by_time ON incidents (began_at, id, sources);
+    CREATE INDEX by_stage ON incidents (is_confirmed, began_at, id, sources);
+    CREATE INDEX by_kind ON incidents (kind, began_at, id, is_confirmed, sources);
+    CREATE INDEX by_both ON incidents (kind, is_confirmed, began_at, id, sources);
+    CREATE INDEX open ON incidents (began_at, id, kind, sources, is_open) WHERE is_open;
+    CREATE INDEX waiting ON incidents (began_at, id, kind, sources, is_unanswered) WHERE is_unanswered;
+    CREATE INDEX marked ON incidents (began_at, id, kind, sources, is_false_alarm) WHERE is_false_alarm;
+    CREATE INDEX held ON incidents (began_at, id, kind, sources, is_held) WHERE is_held;
+    CREATE INDEX unsettled ON incidents (began_at) WHERE NOT is_settled;
+    CREATE INDEX by_age ON incidents (stored_at, bytes, is_settled, is_held, is_confirmed, id);
+    CREATE TABLE accounts (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE trail (at REAL NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, subject TEXT NOT NULL);
+    CREATE TABLE watched (start INTEGER, camera TEXT, seconds REAL NOT NULL, PRIMARY KEY (start, camera));
+    """,
 ]
 _RESERVE_BYTES = 2_000_000
 _OUT_OF_ROOM = ("SQLITE_FULL", "SQLITE_IOERR")
@@ -66,9 +103,19 @@ def _prepared(name: str, checks: bool = False) -> sqlite3.Connection:
     connection.execute("PRAGMA journal_mode = PERSIST")  # so that its journal keeps the room it has taken
     connection.execute("PRAGMA journal_size_limit = -1")
     connection.execute("PRAGMA secure_delete = FAST")
+    connection.create_function("listed", 2, lambda record, at: _listed(record)[at])
     for number, script in enumerate(_MIGRATIONS[version:], version + 1):
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
     return connection
+
+
+@lru_cache(1)
+def _listed(record: str) -> Sequence[Any]:
+    """A record that cannot be read is kept, and is in no list."""
+    try:
+        return listing.values_of(Incident.model_validate_json(record))
+    except ValidationError:
+        return [None] * 8
 
 
 def reserve_room(connection: sqlite3.Connection) -> None:

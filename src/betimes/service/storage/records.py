@@ -25,6 +25,18 @@ MessageType = Literal[
 ]
 
 
+Outcome = Literal["hurt", "unhurt", "not-a-fall"]
+BY_A_PERSON = ("closed", "false alarm")  # the reasons for an ending that can be undone
+
+
+class Note(BaseModel):
+    """A note is what someone wrote about an incident."""
+
+    by: str
+    at: float
+    text: str
+
+
 class Incident(BaseModel):
     """An incident holds one event's alerts, its files, and what people did about it."""
 
@@ -39,6 +51,9 @@ class Incident(BaseModel):
     acknowledged_at: float | None = None
     acknowledged_by: str = ""
     is_false_alarm: bool = False
+    is_hurt: bool | None = None  # None until someone says
+    notes: list[Note] = []
+    reopenings: int = 0
     is_held: bool = False
     was_snoozed: bool = False
     forewarned: list[str] = []  # the outputs that were sent its early alert
@@ -82,6 +97,10 @@ class Incident(BaseModel):
         return self.alerts[0].kind
 
     @property
+    def title(self) -> str:
+        return f"{self.kind} {self.id} at {self.source}"
+
+    @property
     def confirmation(self) -> Alert | None:
         return next((alert for alert in self.alerts if alert.stage == "confirmed"), None)
 
@@ -92,6 +111,29 @@ class Incident(BaseModel):
     @property
     def is_unanswered(self) -> bool:
         return self.confirmation is not None and self.acknowledged_at is None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if self.is_false_alarm:
+            return "not-a-fall"
+        return None if self.is_hurt is None else "hurt" if self.is_hurt else "unhurt"
+
+    @property
+    def seconds_to_answer(self) -> float | None:
+        confirmed_at = self.confirmation and self.confirmation.utc
+        if not (confirmed_at and self.acknowledged_at):
+            return None
+        return round(max(self.acknowledged_at - confirmed_at - self.clock_shift, 0.0), 1)
+
+    @property
+    def seconds_on_floor(self) -> float | None:
+        """Return the time from a fall's first alert until they were seen up, if they were."""
+        first, last = self.alerts[0], self.alerts[-1]
+        if last.reason != "recovered":
+            return None
+        return round(
+            last.utc - first.utc - self.clock_shift if last.utc and first.utc else last.time - first.time, 1
+        )
 
     def has_status(self, status: Status) -> bool:
         return {
@@ -119,6 +161,10 @@ class Incident(BaseModel):
             "acknowledged": self.acknowledged_at and iso_time(self.acknowledged_at),
             "acknowledged_by": self.acknowledged_by or None,
             "false_alarm": self.is_false_alarm,
+            "outcome": self.outcome,
+            "notes": [{"by": note.by, "at": iso_time(note.at), "text": note.text} for note in self.notes],
+            "seconds_to_answer": self.seconds_to_answer,
+            "seconds_on_floor": self.seconds_on_floor,
             "held": self.is_held,
             "has_snapshot": SNAPSHOT in self.files,
             "has_clip": CLIP in self.files,
@@ -149,11 +195,13 @@ class Query:
     kind: str | None = None
     since: float = float("-inf")
     before: float = float("inf")
+    cameras: frozenset[str] | None = None  # that whoever asks may see; all, if None
 
     def matches(self, incident: Incident) -> bool:
         return (
             incident.has_status(self.status)
             and self.source in (None, *incident.sources)
+            and (self.cameras is None or not self.cameras.isdisjoint(incident.sources))
             and self.kind in (None, incident.kind)
             and self.since <= incident.began_at < self.before
         )

@@ -11,14 +11,16 @@ from contextlib import suppress
 from heapq import merge
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from betimes.core.errors import BetimesError
-from betimes.service.storage import database
+from betimes.service.storage import database, listing
 from betimes.service.storage.records import CLIP, SNAPSHOT, TRACKS, Incident, Message, Query
 
 _LEAST_FREE_BYTES = 20_000_000  # pictures never take the last of a disk
+SHIFT_NOTE = "shift"  # the seconds by which the clock has been set, in all
 _PAGE = 200
 _RETRY_SECONDS = 3.0
 
@@ -81,9 +83,15 @@ class Store:
             if incident:
                 self._unsaved[incident.id] = incident.model_copy(deep=True)
                 flags = incident.confirmation is not None, incident.is_settled
-                row = incident.id, incident.began_at, *flags, incident.model_dump_json()
+                row = (
+                    incident.id,
+                    incident.began_at,
+                    *flags,
+                    incident.model_dump_json(),
+                    *listing.values_of(incident),
+                )
                 self._unwritten["incident", incident.id] = (
-                    "REPLACE INTO incidents VALUES (?, ?, ?, ?, ?)",
+                    f"REPLACE INTO incidents VALUES ({', '.join('?' * len(row))})",
                     row,
                 )
             for output, message in messages:
@@ -92,7 +100,7 @@ class Store:
             self.flush(only_if_due=True)
 
     def mark_sent(self, output: str, message: Message) -> None:
-        self._write(
+        self.write(
             ("outbox", output, message.id),
             "DELETE FROM outbox WHERE output = ? AND id = ?",
             output,
@@ -100,7 +108,7 @@ class Store:
         )
 
     def set_note(self, name: str, value: str) -> None:
-        self._write(("note", name), "REPLACE INTO notes VALUES (?, ?)", name, value)
+        self.write(("note", name), "REPLACE INTO notes VALUES (?, ?)", name, value)
 
     def flush(self, only_if_due: bool = False) -> None:
         """Write what waits. After a failure it is not due for a while, since a locked file takes a second."""
@@ -123,8 +131,9 @@ class Store:
     def shift(self, seconds: float) -> None:
         """Keep every incident's age as it is, although the clock has been set by so much."""
         with self._lock:
-            moved = "json_set(record, '$.stored_at', json_extract(record, '$.stored_at') + ?)"
-            self._write(("shift", str(time.monotonic())), f"UPDATE incidents SET record = {moved}", seconds)
+            self.set_note(SHIFT_NOTE, str(float(self.note(SHIFT_NOTE) or 0) + seconds))
+            moved = "stored_at = stored_at + ?, record = json_set(record, '$.stored_at', stored_at + ?)"
+            self.write(("shift", str(time.monotonic())), f"UPDATE incidents SET {moved}", seconds, seconds)
 
     def _fail(self, error: Exception) -> None:
         self._error = (
@@ -156,7 +165,11 @@ class Store:
     def find(self, query: Query, limit: int | None = None) -> Iterator[Incident]:
         """Newest first."""
         unsaved = self._unsaved.copy()
-        saved = (incident for incident in self._newest_first(query) if incident.id not in unsaved)
+        saved = (
+            incident
+            for incident in self._newest_first(query, min(limit or _PAGE, _PAGE))
+            if incident.id not in unsaved
+        )
         recent = sorted(unsaved.values(), key=lambda incident: -incident.began_at)
         return islice(filter(query.matches, merge(saved, recent, key=lambda i: -i.began_at)), limit)
 
@@ -183,34 +196,38 @@ class Store:
         if size := self.write_file(incident.id, SNAPSHOT, lambda file: file.write_bytes(jpeg)):
             incident.files[SNAPSHOT] = size
 
-    def remove(self, incident_id: str) -> None:
+    def remove_files(self, incident_id: str) -> None:
         for suffix in (SNAPSHOT, CLIP, TRACKS):
             self.path(incident_id, suffix).unlink(missing_ok=True)
-        self._write(("incident", incident_id), "DELETE FROM incidents WHERE id = ?", incident_id)
 
-    def _newest_first(self, query: Query) -> Iterator[Incident]:
+    def remove(self, incident_id: str) -> None:
+        self.remove_files(incident_id)
+        self.write(("incident", incident_id), "DELETE FROM incidents WHERE id = ?", incident_id)
+
+    def _newest_first(self, query: Query, size: int) -> Iterator[Incident]:
         """A page at a time, so that no reader keeps an alert from being written."""
-        wanted = "1" if query.status in ("all", "withdrawn", "held") else "is_confirmed"
-        condition = f"{wanted} AND began_at >= ? AND (began_at, id) < (?, ?) ORDER BY began_at DESC, id DESC"
-        last = query.before, ""
-        while page := list(self._incidents(f"{condition} LIMIT {_PAGE}", query.since, *last)):
-            yield from page
-            last = page[-1].began_at, page[-1].id
+        (condition, values), last = listing.condition_of(query), (query.before, "")
+        chosen = f"{condition} AND (began_at, id) < (?, ?) ORDER BY began_at DESC, id DESC LIMIT {size}"
+        while True:
+            page = self.rows(f"SELECT began_at, id, record FROM incidents WHERE {chosen}", *values, *last)
+            yield from _parsed(record for *_, record in page)
+            if len(page) < size:
+                return
+            last = page[-1][:2]
 
     def _incidents(self, condition: str, *values: object) -> Iterator[Incident]:
-        for text in self._read(f"SELECT record FROM incidents WHERE {condition}", *values):
-            try:
-                yield Incident.model_validate_json(text)
-            except ValidationError:
-                log.warning("A stored incident cannot be read, and is passed over.")
+        return _parsed(self._read(f"SELECT record FROM incidents WHERE {condition}", *values))
 
     def _read(self, statement: str, *values: object) -> list[str]:
+        return [text for (text,) in self.rows(statement, *values)]
+
+    def rows(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
             is_resting = self.missed_reads and time.monotonic() < self._retry_at
             self.missed_reads |= not self._connection
             try:
                 connection = self._empty if is_resting or not self._connection else self._connection
-                return [text for (text,) in connection.execute(statement, values)]
+                return connection.execute(statement, values).fetchall()
             except sqlite3.Error as error:
                 if self._must_work:
                     raise BetimesError(f"{self._file}: {error}") from None
@@ -219,7 +236,16 @@ class Store:
                 self.set_note("opened", "")  # its writing will show when the store works again
                 return []
 
-    def _write(self, key: tuple[str, ...], statement: str, *values: object) -> None:
+    def write(self, key: tuple[str, ...], statement: str, *values: object) -> None:
+        """Write now or as soon as the disk allows. A later statement of the same key replaces this one."""
         with self._lock:
             self._unwritten[key] = statement, values
             self.flush(only_if_due=True)
+
+
+def _parsed(records: Iterable[str]) -> Iterator[Incident]:
+    for record in records:
+        try:
+            yield Incident.model_validate_json(record)
+        except ValidationError:
+            log.warning("A stored incident cannot be read, and is passed over.")

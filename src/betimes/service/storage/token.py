@@ -7,6 +7,7 @@ from pathlib import Path
 from betimes.core.errors import BetimesError
 from betimes.core.files import read_text
 
+ADDRESS_NOTE = "console"  # the store's note of where the console last listened
 _LEAST_LENGTH = 20
 
 

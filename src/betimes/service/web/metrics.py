@@ -14,7 +14,7 @@ from betimes.service.watch import Service
 
 _Family = tuple[type[CounterMetricFamily | GaugeMetricFamily], str, str, Callable[[Any], float]]
 _OF_CAMERAS: list[_Family] = [
-    (GaugeMetricFamily, "camera_up", "1 while it sees well", lambda c: c.has_frames and not c.problem),
+    (GaugeMetricFamily, "camera_up", "1 while it sees well", lambda c: c.sees),
     (CounterMetricFamily, "frames_analysed", "Frames analysed", lambda c: sum(c.ages.values())),
     (
         CounterMetricFamily,

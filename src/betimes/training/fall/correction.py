@@ -20,82 +20,122 @@ from betimes.training.series import Series
 # In log-odds: how far under its threshold a false alarm is put, and how much of its lead a fall keeps.
 _QUIET_MARGIN, _KEPT_LEAD = 0.7, 2.5
 _ALARM_COST, _FALL_COST = 20.0, 400.0
+_FOLDS = 4
 
 
 Cues = Mapping[str, Series]  # of one person in one event, by the name of each set of cues
 
 
 class FalseAlarm(NamedTuple):
-    """A false alarm is the cues of one marked incident, and its camera's threshold."""
+    """A false alarm is the cues of each take of one marked incident, and its camera's threshold."""
 
-    cues: Cues
+    takes: Sequence[Cues]
     threshold: float
 
 
 @dataclass(frozen=True)
 class Correction:
-    """A correction is the new model, with what it silenced and what it lost."""
+    """A correction is the new model, with the marks that it refused and the known falls that it keeps."""
 
     model: Model
-    alarms: int  # that the old model raises
-    silenced: int
+    refused: list[int]  # the places, among the alarms, of those that look like real falls
     falls: int  # that the old model confirms
     lost: int
 
 
+_Rows = list[Floats | None]  # of one event, for each table
+_Lines = list[list["_Line"]]  # for each table, its columns
+
+
 def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Cues]) -> Correction:
-    threshold, old = model.tables[0].actions[0].confirmed.threshold, list(map(Scorer, model.tables))
+    """Refuse each mark whose silencing would lose a fall that the correction had not been shown."""
+    tables, threshold = model.tables, model.tables[0].actions[0].confirmed.threshold
+    old, least = list(map(Scorer, tables)), float(logit(threshold))
     falls = [fall for fall in falls if _peak(fall, old) >= threshold]
-    loud = [alarm for alarm in alarms if _peak(alarm.cues, old) >= alarm.threshold]
-    if not loud:
-        return Correction(model, 0, 0, len(falls), 0)
-    # Those already quiet take part too, so that this correction does not undo an earlier one.
-    ceiling = float(logit(min(alarm.threshold for alarm in alarms))) - _QUIET_MARGIN
-    tables = [
-        _corrected(
-            table,
-            [alarm.cues[table.cues] for alarm in alarms if table.cues in alarm.cues],
-            ceiling,
-            [fall[table.cues] for fall in falls if _peak(fall, [scorer]) >= threshold],
-        )
-        for table, scorer in zip(model.tables, old, strict=True)
+    lines = [[_Line.of(column, table) for column in table.actions[0].confirmed.columns] for table in tables]
+    known = [_rows_of([fall], tables) for fall in falls]
+    marked = [_rows_of(alarm.takes, tables) for alarm in alarms]
+    ceiling = float(logit(min((alarm.threshold for alarm in alarms), default=threshold))) - _QUIET_MARGIN
+
+    def is_safe(chosen: list[_Rows]) -> bool:
+        for fold in range(_FOLDS):
+            shown = [rows for at, rows in enumerate(known) if at % _FOLDS != fold]
+            moved = _corrected(lines, tables, chosen, ceiling, shown)
+            if any(_odds(moved, rows) < least <= _odds(lines, rows) for rows in known[fold::_FOLDS]):
+                return False
+        return True
+
+    # One at a time, on top of those before it, since marks that are harmless apart may not be so together.
+    taken, refused = list[_Rows](), []
+    for at, rows in enumerate(marked):
+        if _odds(lines, rows) <= ceiling or is_safe([*taken, rows]):
+            taken.append(rows)
+        else:
+            refused.append(at)
+    moved = _corrected(lines, tables, taken, ceiling, known)
+    new = [
+        _with_lines(table, before, after, [rows[at] for rows in [*known, *taken]])
+        for at, (table, before, after) in enumerate(zip(tables, lines, moved, strict=True))
     ]
-    new = list(map(Scorer, tables))
+    scorers = list(map(Scorer, new))
     return Correction(
         model.model_copy(
-            update={"tables": tables, "trained_on": f"{model.trained_on}; {len(loud)} false alarms"}
+            update={"tables": new, "trained_on": f"{model.trained_on}; {len(taken)} false alarms"}
         ),
-        len(loud),
-        sum(_peak(alarm.cues, new) < alarm.threshold for alarm in loud),
+        refused,
         len(falls),
-        sum(_peak(fall, new) < threshold for fall in falls),
+        sum(_peak(fall, scorers) < threshold for fall in falls) if moved != lines else 0,
     )
 
 
-def _corrected(table: Table, alarms: Sequence[Series], ceiling: float, falls: Sequence[Series]) -> Table:
-    if not alarms:
-        return table
-    (action,) = table.actions
-    lines = [_Line.of(column, table) for column in action.confirmed.columns]
-    fall_rows = [_remembered_rows(fall, table) for fall in falls]
-    clearest: list[list[Floats]] = [[] for _ in lines]
-    for rows in fall_rows:
-        odds = np.column_stack([line(rows) for line in lines])
-        frame, column = np.unravel_index(odds.argmax(), odds.shape)
-        clearest[column].append(rows[frame])
-    alarm_rows = np.concatenate([_remembered_rows(alarm, table) for alarm in alarms])
-    sample = np.concatenate([*fall_rows, alarm_rows])
+def _rows_of(takes: Sequence[Cues], tables: Sequence[Table]) -> _Rows:
+    parts = ([_remembered_rows(cues[t.cues], t) for cues in takes if t.cues in cues] for t in tables)
+    return [np.concatenate(each) if each else None for each in parts]
+
+
+def _odds(lines: _Lines, event: _Rows) -> float:
+    own = zip(lines, event, strict=True)
+    return max((line(rows).max() for each, rows in own if rows is not None for line in each), default=-np.inf)
+
+
+def _corrected(
+    lines: _Lines, tables: Sequence[Table], alarms: list[_Rows], ceiling: float, falls: list[_Rows]
+) -> _Lines:
+    """Return the lines that put every alarm under the ceiling, and keep each fall's clearest moment."""
+    result = []
+    for at, (own, table) in enumerate(zip(lines, tables, strict=True)):
+        loud = [each for each in (alarm[at] for alarm in alarms) if each is not None]
+        clearest: list[list[Floats]] = [[] for _ in own]
+        for rows in (fall[at] for fall in falls if loud):
+            if rows is None:
+                continue
+            odds = np.column_stack([line(rows) for line in own])
+            frame, column = np.unravel_index(odds.argmax(), odds.shape)
+            if odds[frame, column] > 0:
+                clearest[column].append(rows[frame])
+        result.append(
+            [
+                _moved(line, table, np.concatenate(loud), ceiling, kept)
+                if any(line(rows).max() > ceiling for rows in loud)
+                else line
+                for line, kept in zip(own, clearest, strict=True)
+            ]
+        )
+    return result
+
+
+def _with_lines(table: Table, old: list["_Line"], new: list["_Line"], events: _Rows) -> Table:
+    (action,), sample = table.actions, [rows for rows in events if rows is not None]
     columns = [
-        _as_column(_moved(line, table, alarm_rows, ceiling, kept), column, table, sample)
-        if line(alarm_rows).max() > ceiling
-        else column
-        for line, column, kept in zip(lines, action.confirmed.columns, clearest, strict=True)
+        column if after is before else _as_column(after, column, table, np.concatenate(sample))
+        for before, after, column in zip(old, new, action.confirmed.columns, strict=True)
     ]
     action = action.model_copy(update={"confirmed": action.confirmed.model_copy(update={"columns": columns})})
     return table.model_copy(update={"actions": [action]})
 
 
-class _Line(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Line:
     """Under Reichenbach's implication, a column's log-odds are linear in the degrees of the terms."""
 
     coefficients: Floats

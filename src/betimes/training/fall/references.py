@@ -1,19 +1,21 @@
 """A model must still find these cues of real falls after learning from false alarms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from betimes.core.types import Observation
+from betimes.core.types import Look, Observation
 from betimes.features.body.descent import DESCENT
 from betimes.features.body.landing import LANDING
 from betimes.training.fall.correction import Cues
 from betimes.training.series import Series, measure
 
 FILE_NAME = "reference_falls.npz"
+_PACES = 0.88, 1.12  # two plays of one recording differ by about this much
 _CUE_SETS = DESCENT, LANDING
 _BEFORE, _AFTER, _STEP = 0.6, 3.0, 0.12  # seconds, about the fastest moment
 
@@ -59,3 +61,28 @@ def shipped_references() -> list[Cues]:
                 if len(part):
                     falls.setdefault(at, {})[name] = Series(0, part[:, 0], part[:, 1:])
     return list(falls.values())
+
+
+def takes_of(observations: Sequence[Observation]) -> list[list[Observation]]:
+    """Return the observations as recorded, and as the same movement might be seen another time."""
+    takes = [list(observations)]
+    for pace in _PACES:
+        start = observations[0].time
+        takes.append(
+            [
+                replace(
+                    seen,
+                    time=start + (seen.time - start) / pace,
+                    tracks=tuple(replace(track, flow=track.flow * pace) for track in seen.tracks),
+                    looks=tuple(_quickened(look, start, pace) for look in seen.looks),
+                )
+                for seen in observations
+            ]
+        )
+    return takes
+
+
+def _quickened(look: Look, start: float, pace: float) -> Look:
+    time, since = (start + (moment - start) / pace for moment in (look.time, look.since))
+    impact = look.impact._replace(sinking=look.impact.sinking * pace, speed=look.impact.speed * pace)
+    return replace(look, time=time, since=since, impact=impact)

@@ -1,59 +1,66 @@
 import { call } from "./api.js";
-import { button, capital, choice, el, fill, toast } from "./dom.js";
-import { liveView, overlay, together, verdict } from "./live.js";
+import { button, capital, card, choice, el, fill, form, hint, row, shortTime, toast } from "./dom.js";
+import { cameraCards, liveView, overlay, problemOf } from "./live.js";
 
-const WALK_HELP = "Walk slowly over all of the floor. Squares mark where your feet were. Green: your whole body was "
-  + "seen. Amber: some of the time. Red: too hidden, small or near the edge. Where you walked and no square "
-  + "appears, you were not seen at all. Nobody needs to fall.";
+const WALK_HELP = "Walk slowly over all of the floor, and then end the test. Squares mark where your feet were seen. "
+  + "Green: your whole body was seen. Amber: some of the time. Red: too small, or cut off. Nobody needs to fall.";
+const LENGTHS = [[15, "15 minutes"], [60, "1 hour"], [240, "4 hours"], [720, "12 hours"]];
 
 const colour = (well) => (well >= 0.7 ? "#2f9e44" : well >= 0.3 ? "#f59f00" : "#e03131");
 
-function cameraCard(name, at) {
+function cameraCard(name) {
   const [facts, controls, map] = [el("div"), el("div"), overlay()];
-  const update = ({ cameras }) => {
-    const camera = cameras[at];
+  const update = ({ camera, status }) => {
     const walk = camera.walk_test;
     const figures = [
+      camera.problem,
       camera.size?.join(" × "),
       `${Math.round(camera.frames_per_second)} frames a second analysed`,
       `${camera.frames_skipped} skipped`,
       `${Math.max(camera.connections - 1, 0)} reconnections`,
     ];
-    fill(facts, el("p", {}, verdict(camera)),
+    fill(facts, problemOf(camera) || el("p", { class: "good" }, "Watching"),
       camera.loss && el("p", { class: "bad" }, `Falls are judged by movement alone, so ${camera.loss}.`),
-      el("p", { class: "faint" }, figures.filter(Boolean).join(" · ")));
+      hint(capital(figures.filter(Boolean).join(" · "))));
     fill(
       controls,
+      status.me.role !== "viewer" && button(walk ? "End walk test" : "Start walk test", () => call("PUT", "walk-test", { camera: name }, { on: !walk })),
       walk && el("p", {}, WALK_HELP),
-      button(walk ? "End walk test" : "Start walk test", () => call("PUT", "walk-test", { camera: name }, { on: !walk })),
+      camera.walk_advice?.map((sentence) => el("p", {}, sentence)),
     );
     fill(map, walk?.cells.map(({ column, row, well }) => el("rect", {
       class: "cell", fill: colour(well), x: column / walk.columns, y: row / walk.rows, width: 1 / walk.columns, height: 1 / walk.rows,
     })));
   };
-  return { node: el("section", { class: "card" }, el("h2", {}, name), liveView(name, map), facts, controls), update };
+  return Object.assign(card(name, liveView(name, map), facts, controls), { update });
 }
 
-function outputsCard(cameras) {
-  const list = el("div");
-  const [cameraField, camera] = choice("Camera", [["", "All"], ...cameras.map(({ name }) => [name, name])]);
-  const [lengthField, minutes] = choice("For", [[15, "15 minutes"], [60, "1 hour"], [240, "4 hours"], [720, "12 hours"]]);
-  const snooze = () => call("PUT", "snooze", {}, { minutes: Number(minutes.value), camera: camera.value || null });
-  const test = button("Send a test alert", () => call("POST", "test-alert").then(() => toast("A test is on its way.")));
+function snoozeCard(cameras) {
+  async function snooze(values) {
+    const [minutes, camera] = [Number(values.get("minutes")), values.get("camera") || null];
+    await call("PUT", "snooze", {}, { minutes, camera });
+    const until = shortTime(Date.now() + minutes * 60000);
+    toast(`Snoozed until ${until}. Nobody is told of ${camera ?? "any camera"} till then.`, () => call("PUT", "snooze", {}, { minutes: 0, camera }));
+  }
+  const cameraField = choice("Camera", "camera", [["", "All"], ...cameras.map(({ name }) => [name, name])]);
+  return card("Snooze", hint("Incidents are still recorded, and a fall is told when the snooze ends."),
+    form("Snooze", snooze, row(cameraField, choice("For", "minutes", LENGTHS))));
+}
+
+export function healthPage({ cameras, me, watching }) {
+  const [each, list] = [cameraCards(cameraCard), el("div")];
+  const test = () => call("POST", "test-alert").then(() => toast("A test is on its way."));
   const line = (name, problem, fine) => el("p", {}, `${name}: `, el("span", { class: problem ? "bad" : "good" }, capital(problem ?? fine)));
-  const update = ({ outputs, store }) => {
-    test.disabled = !outputs.length;
+  const update = (status) => {
+    each.update(status);
     fill(
       list,
-      !outputs.length && el("p", { class: "bad" }, "There is no output, so alerts reach nobody's phone."),
-      outputs.map(({ name, problem, sent, waiting }) => line(name, problem, `${sent} sent, ${waiting} waiting`)),
-      line("Store", store.problem, "working"),
+      !status.outputs.length && el("p", { class: "bad" }, "There is no output, so alerts reach nobody's phone."),
+      status.outputs.map(({ name, problem, sent, waiting }) => line(name, problem, `${sent} sent, ${waiting} waiting`)),
+      line("Store", status.store.problem, "working"),
+      status.outputs.length > 0 && row(button("Send a test alert", test)),
     );
   };
-  const node = el("section", { class: "card" }, el("h2", {}, "Outputs"), list, el("div", { class: "row" }, test),
-    el("div", { class: "row filters" }, cameraField, lengthField, button("Snooze", snooze)));
-  return { node, update };
+  const others = el("div", { class: "cards" }, me.role === "manager" && card("Outputs", list), watching && me.role !== "viewer" && snoozeCard(cameras));
+  return { node: el("div", {}, each.node, others), update };
 }
-
-export const healthPage = ({ cameras }) =>
-  together([...cameras.map((camera, at) => cameraCard(camera.name, at)), outputsCard(cameras)]);

@@ -1,9 +1,11 @@
 import { showPicture } from "./api.js";
-import { capital, el, fill, repeat } from "./dom.js";
+import { capital, card, el, fill, hint, keyed, repeat, shortTime } from "./dom.js";
+
+const DOING = { upright: "up", seated: "sitting", resting: "on a bed or sofa", floor: "on the floor" };
 
 // A picture that has stopped must never pass for a live one.
 export function liveView(camera, overlay) {
-  const image = el("img", { alt: `Live view of ${camera}`, hidden: "" });
+  const image = el("img", { alt: `Live view of ${camera}`, hidden: true });
   const notice = el("p", { class: "notice" }, "No picture");
   const view = el("div", { class: "view" }, image, notice, overlay);
   repeat(view, 150, async () => {
@@ -16,9 +18,17 @@ export function liveView(camera, overlay) {
 
 export const overlay = (attributes = {}) => el("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", ...attributes });
 
-export function verdict(camera) {
-  if (camera.ended) return el("span", { class: "faint" }, "The file has ended");
-  return el("span", { class: camera.problem ? "bad" : "good" }, capital(camera.problem ?? "watching"));
+export function problemOf({ ended, cause, advice, since }) {
+  if (ended) return hint("The file has ended.");
+  return cause && [el("p", { class: "bad" }, cause, since && ` Since ${shortTime(since)}.`), el("p", {}, advice)];
+}
+
+function inWords({ name, postures }, { open, unanswered }) {
+  const incident = [...open, ...unanswered].find((each) => each.source === name || each.sources?.includes(name));
+  const doing = [...new Set(postures)].map((posture) => DOING[posture]).join(", and ");
+  const seen = postures.length > 1 ? `${postures.length} people are in view: ${doing}` : doing ? `Someone is ${doing}` : "Nobody is in view";
+  if (incident) return el("p", { class: "bad" }, `${seen}. ${capital(incident.kind)} at ${shortTime(incident.began)}.`);
+  return postures.includes("floor") ? el("p", { class: "wary" }, `${seen}; no fall was seen.`) : el("p", { class: "good" }, `${seen}; all is well.`);
 }
 
 function bar(kind, stage, degree, threshold) {
@@ -31,12 +41,10 @@ function bar(kind, stage, degree, threshold) {
   );
 }
 
-function cameraCard(name, at) {
-  const state = el("p");
-  const bars = el("div", { class: "bars" });
-  const update = ({ cameras }) => {
-    const camera = cameras[at];
-    fill(state, verdict(camera), el("span", { class: "faint" }, camera.problem ? "" : ` · ${camera.people} in view`));
+function cameraCard(name) {
+  const [state, bars] = [el("div"), el("div", { class: "bars" })];
+  const update = ({ camera, status }) => {
+    fill(state, problemOf(camera) || inWords(camera, status));
     fill(
       bars,
       ["", "It has begun", "It happened"].map((text) => el("span", { class: "faint" }, text)),
@@ -47,14 +55,15 @@ function cameraCard(name, at) {
       ]),
     );
   };
-  return { node: el("section", { class: "card" }, el("h2", {}, name), liveView(name), state, bars), update };
+  const details = el("details", {}, el("summary", {}, "How near an alert is"), hint("An alert is raised when a bar passes its mark."), bars);
+  return Object.assign(card(name, liveView(name), state, details), { update });
 }
 
-export function together(cards) {
-  return {
-    node: el("div", { class: "cards" }, cards.length ? cards.map((card) => card.node) : "No camera is being watched."),
-    update: (status) => cards.forEach((card) => card.update(status)),
-  };
+// A card for each camera, which follows the cameras as they come and go.
+export function cameraCards(make) {
+  const node = el("div", { class: "cards" });
+  const update = (status) => keyed(node, status.cameras.map((camera) => ({ camera, status })), ({ camera }) => camera.name, ({ camera }) => make(camera.name));
+  return { node, update };
 }
 
-export const livePage = ({ cameras }) => together(cameras.map((camera, at) => cameraCard(camera.name, at)));
+export const livePage = () => cameraCards(cameraCard);

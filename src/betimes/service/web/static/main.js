@@ -1,13 +1,21 @@
-import { call, signIn } from "./api.js";
-import { button, el, fill, localTime, repeat } from "./dom.js";
+import { addressOf, currentView } from "./address.js";
+import { isMuted, showAlarms, title } from "./alarm.js";
+import { call, tryKey } from "./api.js";
+import { button, capital, el, fill, shortTime, toast } from "./dom.js";
 import { healthPage } from "./health.js";
-import { answerButtons, incidentPage, incidentsPage, title } from "./incidents.js";
+import { incidentPage } from "./incident.js";
+import { incidentsPage } from "./incidents.js";
 import { livePage } from "./live.js";
+import { accountPage, peoplePage, signInPage } from "./people.js";
+import { settingsPage } from "./settings.js";
+import { setupPage } from "./setup.js";
 import { zonesPage } from "./zones.js";
 
-const PAGES = { live: livePage, incidents: incidentsPage, incident: incidentPage, zones: zonesPage, health: healthPage };
-const [main, banners] = [document.querySelector("main"), document.querySelector("#banners")];
-let shown = {};
+const PAGES = { live: livePage, incidents: incidentsPage, incident: incidentPage, health: healthPage, account: accountPage };
+const MANAGERS_PAGES = { zones: zonesPage, settings: settingsPage, setup: setupPage, people: peoplePage };
+const TABS = ["live", "incidents", "zones", "health", "settings", "people", "account"];
+const [main, banners, nav] = ["main", "#banners", "nav"].map((name) => document.querySelector(name));
+let [shown, status, failures, asked, answered] = [{}, null, 0, 0, 0];
 
 function show(key, make) {
   if (shown.key === key) return;
@@ -15,48 +23,62 @@ function show(key, make) {
   main.replaceChildren(shown.node);
 }
 
-function signInPage() {
-  const field = el("input", { type: "password", autocomplete: "current-password" });
-  const enter = () => signIn(field.value.trim().split("token=").pop());
-  const node = el("section", { class: "card" }, el("h2", {}, "Sign in"),
-    el("p", {}, "Run “betimes link” on the machine that watches, and open its link or paste it here."),
-    el("div", { class: "row filters" }, el("label", {}, "Token", field), button("Sign in", enter, { class: "main" })));
-  return { node };
-}
+const banner = (text, ...rest) => el("div", { class: "banner" }, el("span", {}, text), rest);
 
-const banner = (text, ...rest) => el("div", { class: "banner" }, el("strong", {}, text), rest);
-
-function bannersOf({ open, troubles, snoozes }) {
+function bannersOf({ open, troubles, snoozes, me, watching }) {
   return [
-    open.map((incident) => el("div", { class: "banner alarm" },
-      el("a", { href: `#incident=${incident.id}` }, el("strong", {}, title(incident)), ` · ${localTime(incident.began)}`),
-      answerButtons(incident))),
-    troubles.map(({ what, problem }) => banner(`${what}: ${problem}`)),
-    snoozes.map(({ camera, until }) => banner(`${camera ?? "Every camera"} is snoozed until ${localTime(until)}`,
-      button("End snooze", () => call("PUT", "snooze", {}, { minutes: 0, camera })))),
+    open.filter((incident) => incident.acknowledged).map((incident) => banner(
+      el("a", { href: `#incident=${incident.id}` }, `${title(incident)} is still open. ${capital(incident.acknowledged_by ?? "someone")} is on it.`))),
+    troubles.filter(({ what }) => what !== "Watching").map(({ what, problem }) => banner(el("a", { href: "#health" }, `${what}: ${problem}`))),
+    snoozes.map(({ camera, until }) => banner(`${camera ?? "Every camera"} is snoozed until ${shortTime(until)}`,
+      me.role !== "viewer" && button("End snooze", () => call("PUT", "snooze", {}, { minutes: 0, camera }), { "data-camera": camera }))),
+    watching && isMuted() && banner("Alarms make no sound here until you tap the page."),
   ];
 }
 
-async function refresh() {
-  if (location.hash.startsWith("#token=")) {
-    signIn(location.hash.slice("#token=".length));
-    history.replaceState(null, "", "#live");
-  }
-  try {
-    const status = await call("GET", "status");
-    const [typed, id] = location.hash.slice(1).split("=");
-    const name = Object.hasOwn(PAGES, typed) ? typed : status.cameras.length ? "live" : "incidents";
-    show(JSON.stringify([name, id, status.cameras.map((camera) => camera.name)]), () => PAGES[name](status, id));
-    shown.update?.(status);
-    fill(banners, bannersOf(status));
-    document.title = status.open.length ? `${title(status.open[0])} · Betimes` : "Betimes";
-    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash.startsWith(`#${name}`) ? "page" : null;
-  } catch (error) {
-    if (error.status === 401) show("sign-in", signInPage);
-    else show("away", () => ({ node: el("div") }));
-    fill(banners, error.status !== 401 && banner("Betimes cannot be reached. It may not be watching."));
-  }
+function warningOf() {
+  if (failures > 1 || !status) return "Betimes cannot be reached. It may not be watching.";
+  if (!status.watching) return "Nothing is watching. This page only shows stored incidents.";
+  if (!status.cameras.length) return "Nothing is watching: there is no camera yet.";
+  return status.cameras.every((camera) => camera.ended || camera.problem?.startsWith("no picture")) && "Nothing is watching: no camera has a picture.";
 }
 
-addEventListener("hashchange", refresh);
-repeat(main, 300, refresh);
+function render() {
+  const { name: typed, values } = currentView();
+  showAlarms(status ?? {}, warningOf(), values.incident);
+  if (!status) return;
+  const pages = { ...PAGES, ...(status.me.role === "manager" && MANAGERS_PAGES) };
+  const usual = status.cameras.length ? "live" : status.watching && pages.setup ? "setup" : "incidents";
+  const name = Object.hasOwn(pages, typed) ? typed : usual;
+  if (name !== typed) history.replaceState(null, "", addressOf(name));
+  show(JSON.stringify([name, values.incident, status.me]), () => pages[name](status, values));
+  shown.update?.(status, values);
+  fill(banners, bannersOf(status));
+  fill(nav, TABS.filter((tab) => pages[tab] && (status.watching || !["zones", "settings"].includes(tab))).map((tab) =>
+    el("a", { href: `#${tab}`, "aria-current": tab.startsWith(name) && "page" }, capital(tab))));
+}
+
+async function refresh() {
+  const { token } = currentView().values;
+  if (token) {
+    history.replaceState(null, "", "#");
+    await tryKey(token).catch((error) => toast(error.message));
+  }
+  const turn = ++asked;
+  const answer = await call("GET", "status").catch((error) => error);
+  if (turn < answered) return;
+  answered = turn;
+  if (answer.status === 401) {
+    status = null;
+    [banners, nav].forEach((node) => fill(node));
+    showAlarms({}, "You are signed out, so no alarm shows here.");
+    return show("sign-in", signInPage);
+  }
+  [status, failures] = answer instanceof Error ? [status, failures + 1] : [answer, 0];
+  render();
+}
+
+addEventListener("hashchange", () => (status && !currentView().values.token ? render() : refresh()));
+addEventListener("acted", refresh);
+new Worker("tick.js").onmessage = refresh;
+refresh();

@@ -23,7 +23,7 @@ _HEADERS = {
 }
 
 
-def answer_routes(service: Service) -> APIRouter:
+def routes_of(service: Service) -> APIRouter:
     routes = APIRouter(prefix=f"/{answers.PATH}", include_in_schema=False)
 
     def page(signed: str, is_answered_now: bool) -> HTMLResponse:

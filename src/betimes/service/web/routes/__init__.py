@@ -1,0 +1,1 @@
+"""These routes are the JSON API. Each names the least role that may call it."""
