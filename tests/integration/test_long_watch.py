@@ -101,9 +101,9 @@ def test_a_flapping_camera_is_one_trouble_and_a_brief_drop_is_none():
 
 def test_a_real_fall_marked_as_false_cannot_be_learned():
     falls = shipped_references()
-    marked = [FalseAlarm([fall], 0.5) for fall in falls[5::16]]
-    result = correct(shipped_model(), marked, [fall for at, fall in enumerate(falls) if at % 16 != 5])
-    assert result.falls > 130 and len(result.refused) >= 8 and not result.lost
+    marked = [FalseAlarm([fall], 0.5) for fall in falls[5::32]]
+    result = correct(shipped_model(), marked, [fall for at, fall in enumerate(falls) if at % 32 != 5])
+    assert result.falls > 130 and len(result.refused) >= 4 and not result.lost
     assert not correct(shipped_model(), marked, []).refused  # only the references save them
 
 

@@ -148,7 +148,7 @@ def test_the_lesson_is_in_force_until_it_is_undone(cli):
     # Without the lesson it is confirmed within 5 s. Later, the rule for hard landings may still raise it.
     alerts = betimes.scan("videos/lie-down.mp4", **lesson)
     assert [alert for alert in alerts if alert.stage == "confirmed" and alert.time < 5.5] == []
-    assert "Nothing to learn" in cli("learn", "site.toml").stdout
+    assert "3 of 3" not in cli("learn", "site.toml", "--dry-run").stdout  # only a quicker take may alarm
     assert [cli("learn", "site.toml", "--undo").returncode for _ in range(2)] == [0, 2]
 
 
@@ -192,3 +192,21 @@ def test_the_settings_reach_every_output(servers, cli):
     assert result.returncode == 0, result.stdout + result.stderr
     assert carer.of_type("test") and neighbour.received and "back_yard" in frigate.received[-1].place
     assert until(lambda: subscriber.on("home/betimes/yard/event"))
+
+
+def test_a_backup_leaves_the_store_as_it_was_and_restores_whole(cli):
+    before = Path("store/incidents.sqlite").read_bytes()
+    assert cli("backup", "site.toml", "-o", "all.zip").returncode == 0
+    assert Path("store/incidents.sqlite").read_bytes() == before
+    assert cli("restore", "all.zip", "-o", "again").returncode == 0
+    assert (
+        as_released(objects(cli("incidents", "again", "--status", "all", "--json").stdout), INCIDENTS)
+        == INCIDENTS
+    )
+    for file in [*MEDIA.iterdir(), RELEASE / "store/learned/fall-0001.json"]:
+        assert Path("again", *file.parts[-2:]).read_bytes() == file.read_bytes()
+    assert Path("again/site.toml").read_text() == Path("site.toml").read_text()
+    Path("cut.zip").write_bytes(Path("all.zip").read_bytes()[:-999])
+    for backup, target, words in (("all.zip", "store", "not empty"), ("cut.zip", "new", "damaged")):
+        assert words in cli("restore", backup, "-o", target).stderr
+    assert not Path("new").exists() and Path("all.zip").stat().st_mode & 0o077 == 0

@@ -8,6 +8,7 @@ from betimes.service.incidents import IncidentService
 from betimes.service.notifications.outbox import Outbox, Sources
 from betimes.service.notifications.router import NotificationRouter
 from betimes.service.notifications.sender import PersonSender, Sender
+from betimes.service.storage.records import Incident
 from betimes.service.storage.store import Store
 from tests.support.acting import FALL_ONLY
 
@@ -53,3 +54,10 @@ class Office:
 
     def told(self, output):
         return [m.id if m.type.startswith("incident") else m.type for m in self.store.unsent(output)]
+
+
+def incident(id, at=0.0, source="hall", is_open=False, **marks):
+    stages = ["early", "confirmed", "ended"][: 2 if is_open else 3]
+    alerts = [Alert(id, source, "fall", stage, 1.0, (1,), 0.9, "why") for stage in stages]
+    fixed = {"thresholds": (0.5, 0.5), "has_pixels": True, "is_settled": not is_open}
+    return Incident(alerts=alerts, began_at=at, stored_at=at, **fixed, **marks)

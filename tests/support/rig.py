@@ -309,14 +309,21 @@ class Watcher:
     """A running `betimes watch --json`."""
 
     def __init__(
-        self, folder: Path, *arguments: str, module: str = "betimes", port: int = 0, **environment: str
+        self,
+        folder: Path,
+        *arguments: str,
+        module: str = "betimes",
+        command: str = "watch",
+        port: int = 0,
+        **environment: str,
     ) -> None:
-        command = [sys.executable, "-m", module, "watch", *arguments, "--json", "--port", str(port)]
+        words = [sys.executable, "-m", module, command, *arguments, "--port", str(port)]
+        words += ["--json"] if command == "watch" else []
         paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]))
         environment = os.environ | {"XDG_DATA_HOME": str(folder / "data"), "PYTHONPATH": paths} | environment
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True
+            words, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True
         )
         self._out: list[str] = []
         self._err: list[str] = []

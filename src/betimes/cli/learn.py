@@ -73,7 +73,10 @@ def _learn(setup: ServiceSetup, dry_run: bool) -> int:
         if each.outcome in ("hurt", "unhurt") or (each.is_held and not each.outcome)
     )
     falls = [*shipped_references(), *(cues for each in _with_tracks(real, store) for cues in each.cues())]
-    result = correct(old, [FalseAlarm(each.cues(), each.incident.thresholds[1]) for each in marked], falls)
+    strictest = max(_plan(setup, old, each).thresholds[FALL][1] for each in setup.site.cameras or [Camera()])
+    result = correct(
+        old, [FalseAlarm(each.cues(), each.incident.thresholds[1]) for each in marked], falls, strictest
+    )
     after = [_alarms(setup, result.model, each) for each in marked]
     show_table(
         ["Began", "Source", "Replays that alarm now", "Would alarm", ""],
@@ -90,9 +93,7 @@ def _learn(setup: ServiceSetup, dry_run: bool) -> int:
         complain("nothing was changed: no mark can be silenced without the risk of losing a real fall")
         notice("Check the marks. Where people lie down on purpose, draw a rest zone instead.")
         return 1
-    say(
-        f"In replays of their tracks, {silenced} of {alarms} false alarms silenced; {result.falls} real falls kept."
-    )
+    say(f"In replays, {silenced} of {alarms} false alarms silenced; {result.falls} real falls kept.")
     say("The same movement on another day may still alarm.")
     if dry_run or (sys.stdin.isatty() and not typer.confirm("Use this from now on?")):
         say("Nothing was changed.")
@@ -116,15 +117,17 @@ def _with_tracks(incidents: Iterable[Incident], store: Store) -> Iterator[_Store
             yield _Stored(incident, takes_of(load_observations(file)))
 
 
+def _plan(setup: ServiceSetup, model: Model, camera: Camera) -> CameraPlan:
+    return CameraPlan(camera, "pose", KindRegistry(None, setup.site, model).specs([FALL], camera), [FALL])
+
+
 def _alarms(setup: ServiceSetup, model: Model, stored: _Stored) -> int:
     """Return how many takes confirm a fall, with all that its camera runs: zones, gates and rules too."""
     own = (each for each in setup.site.cameras if each.name == stored.incident.source)
-    camera = next(own, Camera())
-    plan = CameraPlan(camera, "pose", KindRegistry(None, setup.site, model).specs([FALL], camera), [FALL])
-    return sum(
-        any(alert.stage == "confirmed" for step in replay("", take, plan) for alert in step.alerts)
-        for take in stored.takes
-    )
+    plan = _plan(setup, model, next(own, Camera()))
+    alerts = ((alert for step in replay("", take, plan) for alert in step.alerts) for take in stored.takes)
+    # A camera would have gone on past the end of the stored tracks, so nothing is decided by that end.
+    return sum(any(alert.stage == "confirmed" and not alert.at_end for alert in each) for each in alerts)
 
 
 def _names(stored: _Stored) -> list[str]:

@@ -3,7 +3,9 @@ import io
 import json
 import sqlite3
 import subprocess
+import time
 from contextlib import suppress
+from typing import get_args
 from zipfile import ZipFile
 
 import pytest
@@ -11,21 +13,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from betimes.config.service import Storage
+from betimes.config.settings import Camera
 from betimes.core.errors import BetimesError
-from betimes.core.types import Alert
-from betimes.service.storage import retention
+from betimes.core.types import FrameResult, Observation, OpenIncident
+from betimes.service.cameras.recorder import Moment
+from betimes.service.storage import listing, retention
 from betimes.service.storage.export import exported
-from betimes.service.storage.records import CLIP, Incident, Message, Query
+from betimes.service.storage.records import CLIP, Message, Query, Status
 from betimes.service.storage.store import Store
+from betimes.service.upkeep import Upkeep
 from tests.conftest import require
-from tests.support.rig import images_of
-
-
-def incident(id, at=0.0, source="hall", is_open=False, **marks):
-    stages = ["early", "confirmed", "ended"][: 2 if is_open else 3]
-    alerts = [Alert(id, source, "fall", stage, 1.0, (1,), 0.9, "why") for stage in stages]
-    fixed = {"thresholds": (0.5, 0.5), "has_pixels": True, "is_settled": not is_open}
-    return Incident(alerts=alerts, began_at=at, stored_at=at, **fixed, **marks)
+from tests.support.office import Office, incident
+from tests.support.rig import images_of, until
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans(), st.integers(0, 60), st.integers(0, 5)), max_size=8))
@@ -126,3 +125,52 @@ def test_scan_adds_incidents_once_and_skeleton_privacy_keeps_no_pixel(cli, demo_
     assert (stored["kind"], stored["has_clip"], stored["has_snapshot"]) == ("fall", True, True)
     for drawn in [*store.glob("media/*.mp4"), *tmp_path.glob("out/*.mp4")]:
         assert min((abs(image.astype(int) - 70) < 8).all(axis=2).mean() for image in images_of(drawn)) > 0.75
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["a", 'b"a', "é"]), st.booleans(), st.booleans(), st.booleans()), max_size=6
+    ),
+    st.sampled_from(get_args(Status)),
+    st.sampled_from([None, "a", "é"]),
+    st.none() | st.frozensets(st.sampled_from(["a", 'b"a'])),
+)
+def test_sql_chooses_just_what_a_query_means(tmp_path_factory, cases, status, source, cameras):
+    store, query = Store(tmp_path_factory.mktemp("store")), Query(status, source, "fall", cameras=cameras)
+    made = [
+        incident(str(at), at, *case[:2], is_held=case[2], is_false_alarm=case[3])
+        for at, case in enumerate(cases)
+    ]
+    for each in made:
+        store.save(each)
+    condition, values = listing.condition_of(query)
+    chosen = store.rows(f"SELECT id FROM incidents WHERE {condition} ORDER BY id", *values)
+    assert chosen == [(each.id,) for each in made if query.matches(each)]
+
+
+def test_a_record_can_outlast_its_pictures(tmp_path):
+    office, limits = Office(tmp_path), Storage(keep_days=30, keep_records_days=365)
+    for id, days in (("new", 1), ("old", 40), ("ancient", 400)):
+        office.store.save(incident(id, time.time() - days * 86_400, files={CLIP: 4}))
+        office.store.write_file(id, CLIP, lambda file: file.write_text("clip"))
+    upkeep = Upkeep(office.store, office.incidents, limits)
+    upkeep.tick(0)
+    until(
+        lambda: (
+            [(each.id, bool(each.files)) for each in office.store.find(Query())]
+            == [("new", True), ("old", False)]
+        )
+    )
+    upkeep.finish()
+    assert [file.name for file in (tmp_path / "media").iterdir()] == ["new.mp4"]
+
+
+def test_a_clip_has_no_caption_of_an_alert_that_was_withdrawn():
+    own, other = (incident(id).alerts[0] for id in "ab")
+    seen = Observation(0, (64, 48), ())
+
+    def drawn(*alerts):
+        step = FrameResult(seen, open_incidents=tuple(OpenIncident(alert, None) for alert in alerts))
+        return Moment(step, None, Camera()).of(own).drawn().tobytes()
+
+    assert drawn(own, other) == drawn(own) != drawn()

@@ -47,10 +47,14 @@ _Rows = list[Floats | None]  # of one event, for each table
 _Lines = list[list["_Line"]]  # for each table, its columns
 
 
-def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Cues]) -> Correction:
-    """Refuse each mark whose silencing would lose a fall that the correction had not been shown."""
-    tables, threshold = model.tables, model.tables[0].actions[0].confirmed.threshold
-    old, least = list(map(Scorer, tables)), float(logit(threshold))
+def correct(
+    model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Cues], threshold: float = 0.5
+) -> Correction:
+    """Refuse each mark that cannot be told from the known falls, or that loses one which was left out.
+
+    `threshold` is the highest at which any of the site's cameras confirms a fall.
+    """
+    tables, old, least = model.tables, list(map(Scorer, model.tables)), float(logit(threshold))
     falls = [fall for fall in falls if _peak(fall, old) >= threshold]
     lines = [[_Line.of(column, table) for column in table.actions[0].confirmed.columns] for table in tables]
     known = [_rows_of([fall], tables) for fall in falls]
@@ -58,6 +62,8 @@ def correct(model: Model, alarms: Sequence[FalseAlarm], falls: Sequence[Cues]) -
     ceiling = float(logit(min((alarm.threshold for alarm in alarms), default=threshold))) - _QUIET_MARGIN
 
     def is_safe(chosen: list[_Rows]) -> bool:
+        if _odds(_corrected(lines, tables, chosen, ceiling, known), chosen[-1]) > ceiling + _QUIET_MARGIN:
+            return False
         for fold in range(_FOLDS):
             shown = [rows for at, rows in enumerate(known) if at % _FOLDS != fold]
             moved = _corrected(lines, tables, chosen, ceiling, shown)
@@ -95,7 +101,9 @@ def _rows_of(takes: Sequence[Cues], tables: Sequence[Table]) -> _Rows:
 
 def _odds(lines: _Lines, event: _Rows) -> float:
     own = zip(lines, event, strict=True)
-    return max((line(rows).max() for each, rows in own if rows is not None for line in each), default=-np.inf)
+    return max(
+        (float(line(rows).max()) for each, rows in own if rows is not None for line in each), default=-np.inf
+    )
 
 
 def _corrected(
