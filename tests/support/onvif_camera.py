@@ -15,6 +15,7 @@ _PROFILE = """<m:Profiles token="w{0}"><t:Name>w{0}</t:Name>
 <t:VideoEncoderConfiguration token="e{0}"><t:Name>e</t:Name>
 <t:UseCount>1</t:UseCount><t:Encoding>H264</t:Encoding><t:Resolution><t:Width>{0}</t:Width><t:Height>360</t:Height>
 </t:Resolution></t:VideoEncoderConfiguration></m:Profiles>"""
+_PROFILES = "".join(map(_PROFILE.format, (1920, 640, 320)))
 _ANSWERS = {
     "GetSystemDateAndTime": """<d:GetSystemDateAndTimeResponse><d:SystemDateAndTime>
 <t:DateTimeType>NTP</t:DateTimeType>
@@ -25,7 +26,7 @@ _ANSWERS = {
     "GetServices": """<d:GetServicesResponse><d:Service>
 <d:Namespace>http://www.onvif.org/ver10/media/wsdl</d:Namespace>
 <d:XAddr>http://127.0.0.2:9/onvif/media</d:XAddr></d:Service></d:GetServicesResponse>""",
-    "GetProfiles": f"<m:GetProfilesResponse>{''.join(map(_PROFILE.format, (1920, 640, 320)))}</m:GetProfilesResponse>",
+    "GetProfiles": f"<m:GetProfilesResponse>{_PROFILES}</m:GetProfilesResponse>",
     "GetStreamUri": """<m:GetStreamUriResponse><m:MediaUri>
 <t:Uri>rtsp://127.0.0.2:{port}/{token}</t:Uri></m:MediaUri>
 </m:GetStreamUriResponse>""",
@@ -35,15 +36,15 @@ _REFUSAL = """<s:Fault><s:Code><s:Value>s:Sender</s:Value></s:Code>
 
 
 def onvif_camera(rig, password, rtsp_port):
-    """Return its host and port. Like one behind a router, it names itself by an address that does not work."""
+    """Return its host and port. Like one behind a router, it names itself by a wrong address."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             asked = self.rfile.read(int(self.headers["content-length"])).decode()
             given = dict(re.findall(r"<[\w-]+:(\w+)[^>]*>([^<]+)<", asked))
-            signed = base64.b64decode(given["Nonce"]) + (given["Created"] + password).encode()
+            signed = base64.b64decode(given.get("Nonce", "")) + (given.get("Created", "") + password).encode()
             call = next((name for name in _ANSWERS if name in asked), None)
-            is_right = given["Password"] == base64.b64encode(hashlib.sha1(signed).digest()).decode()
+            is_right = given.get("Password") == base64.b64encode(hashlib.sha1(signed).digest()).decode()
             is_answered = call and (is_right or call == "GetSystemDateAndTime")
             body = (
                 _ANSWERS[call].format(port=rtsp_port, token=given.get("ProfileToken"))
