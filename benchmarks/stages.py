@@ -12,7 +12,8 @@ from betimes.perception.motion.sensor import MotionSensor
 from betimes.perception.pose_perception import PosePerception
 from betimes.pipeline.camera import CameraPipeline
 from betimes.pipeline.planner import Planner
-from betimes.pipeline.scanning import Recording, Scan
+from betimes.pipeline.recordings import Recording
+from betimes.pipeline.scanning import Scan
 
 STAGES = {
     "pose": (PoseEstimator, "__call__"),

@@ -3,24 +3,18 @@
 import tomllib
 
 import numpy as np
-from tokenizers import Tokenizer
 
-from betimes.perception.models import hub, siglip, siglip_graph
+from betimes.perception.models import siglip
+from betimes.perception.models.siglip_text import TextEmbedder
 
 if __name__ == "__main__":
-    tokenizer = Tokenizer.from_file(str(hub.hub_file("tokenizer.json"))).compile()
-    graph = siglip_graph.text_half(hub.hub_file("model.safetensors"))
-    network = siglip_graph.openvino.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-
-    def embedded(phrase: str) -> np.ndarray:
-        ids = list(tokenizer.encode(phrase).ids)
-        vector = network(np.array([ids + [1] * (siglip_graph.TOKENS - len(ids))], np.int32))[0][0]
-        return (vector / np.linalg.norm(vector)).astype(np.float16)
-
+    embedded = TextEmbedder()
     groups = tomllib.loads(siglip.PHRASES.with_suffix(".toml").read_text("utf-8"))
     vectors = {
         name: [
-            embedded(phrase.replace("a person", who)) for phrase in phrases for who in ("a man", "a woman")
+            embedded(phrase.replace("a person", who)).astype(np.float16)
+            for phrase in phrases
+            for who in ("a man", "a woman")
         ]
         for name, phrases in groups.items()
     }

@@ -41,16 +41,17 @@ def scan(
     """
     # Imported here, so that `betimes.fuzzy` alone loads no video or network library.
     from betimes.pipeline.planner import Planner
-    from betimes.pipeline.scanning import Recording, find_sources, scan_in_threads
+    from betimes.pipeline.recordings import Recording, planned
+    from betimes.pipeline.scanning import find_sources, scan_in_threads
 
     kinds = detect.split(",") if isinstance(detect, str) else detect
     planner = Planner(Path(config) if config else None, Path(model) if model else None, kinds, camera)
     recording = Recording(start, fps, size)
     names = find_sources(fspath(path), recording)
-    perception, failures = planner.perception_for(names), []
-    for _, _, outcome in scan_in_threads(planner.together(names), perception, recording, threads):
+    perception, failures = planner.perception_for(names), list[str]()
+    for _, _, outcome in scan_in_threads(planned(names, planner, recording), perception, recording, threads):
         if isinstance(outcome, InputError):
-            failures.append(str(outcome))
+            failures += outcome.args
         elif outcome:
             yield outcome
     if failures:

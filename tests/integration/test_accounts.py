@@ -26,7 +26,7 @@ FOR_VIEWERS = {
     "incidents/{id}/clip",
     "tickets",
 }
-FOR_CARERS = ("incidents/{id}/", "snooze", "report", "export", "walk-test")
+FOR_CARERS = ("incidents/{id}/", "snooze", "report", "export", "walk-test", "search/")
 BODY = {"on": True, "minutes": 1, "text": "a note", "outcome": "hurt"}
 
 

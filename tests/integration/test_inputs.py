@@ -20,7 +20,8 @@ from betimes.kinds.registry import KindRegistry
 from betimes.kinds.validation import mistakes_in
 from betimes.perception.factory import Perception
 from betimes.perception.io.mot import TrackFile
-from betimes.pipeline.scanning import Recording, find_sources
+from betimes.pipeline.recordings import Recording
+from betimes.pipeline.scanning import find_sources
 from betimes.service.cameras.live_camera import LiveCamera
 from betimes.service.cameras.messages import Stop
 from betimes.video.feed import Feed

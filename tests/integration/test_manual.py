@@ -20,7 +20,9 @@ from tests.support.rig import images_of
 ROOT = Path(__file__).parents[2]
 PAGES = {page.stem: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 # The tests of the service and the cluster run these against servers of their own.
-NOT_RUN = re.compile(r"betimes (watch|test-alert|learn|node|scene-\w+) |--cluster|places\.json|\$")
+NOT_RUN = re.compile(
+    r"betimes (watch|test-alert|learn|node|evidence|scene-\w+) |--cluster|--text|places\.json|\$"
+)
 ONE_CAMERA = '[[cameras]]\nname = "hall"\nsource = "hall.mp4"\n'
 
 

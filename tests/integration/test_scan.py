@@ -16,7 +16,8 @@ from betimes.perception.factory import Perception
 from betimes.perception.io.observations import load_observations, save_observations
 from betimes.pipeline.camera import replay
 from betimes.pipeline.plan import build_plan
-from betimes.pipeline.scanning import Recording, Scan
+from betimes.pipeline.recordings import Recording
+from betimes.pipeline.scanning import Scan
 from tests.support.acting import story
 
 FALL_STARTS, FALL_ENDS = 7.3, 8.15

@@ -7,7 +7,7 @@ import pytest
 from betimes.cli.scan import run_scan
 from betimes.pipeline.camera import CameraPipeline
 from betimes.pipeline.planner import Planner
-from betimes.pipeline.scanning import Recording
+from betimes.pipeline.recordings import Recording
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -19,8 +19,9 @@ import typer
 from betimes.core.errors import BetimesError, InputError
 
 COMMANDS = (
-    "demo scan why weights check train usual evaluate operators compare scene scene-train scene-evaluate "
-    "watch node test-alert link console incidents report learn backup restore"
+    "demo scan why index search evidence weights check train usual evaluate operators compare "
+    "scene scene-train scene-evaluate watch node test-alert link console incidents report "
+    "learn backup restore"
 ).split()
 
 

@@ -10,7 +10,7 @@ from betimes.cli.terminal import (
     notice,
 )
 from betimes.pipeline.planner import Planner
-from betimes.pipeline.scanning import Recording
+from betimes.pipeline.recordings import Recording
 from betimes.synthetic.demo import write_video
 
 

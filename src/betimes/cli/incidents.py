@@ -10,6 +10,7 @@ from typing import Annotated, cast, get_args
 import typer
 
 from betimes.cli import options
+from betimes.cli.alerts import when
 from betimes.cli.terminal import notice, say_json, show_table
 from betimes.config.fields import plain_name
 from betimes.config.loading import unknown
@@ -68,5 +69,5 @@ def _list(setup: ServiceSetup, query: Query, archive: Path | None, as_json: bool
 
 def _row(incident: Incident) -> list[str]:
     state = "false alarm" if incident.is_false_alarm else incident.alerts[-1].reason or "open"
-    began = f"{datetime.fromtimestamp(incident.began_at):%Y-%m-%d %H:%M:%S}"
+    began = when(incident.began_at, 0) if incident.began_at else "not known"
     return [began, incident.source, incident.kind, state, incident.id, incident.as_dict()["why"]]

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Annotated, NamedTuple
 
 import typer
 
 from betimes.cli import options
+from betimes.cli.alerts import when
 from betimes.cli.terminal import complain, notice, say, show_table
 from betimes.config.settings import Camera
 from betimes.core.errors import BetimesError
@@ -131,7 +131,10 @@ def _alarms(setup: ServiceSetup, model: Model, stored: _Stored) -> int:
 
 
 def _names(stored: _Stored) -> list[str]:
-    return [f"{datetime.fromtimestamp(stored.incident.began_at):%Y-%m-%d %H:%M:%S}", stored.incident.source]
+    return [
+        when(stored.incident.began_at, 0) if stored.incident.began_at else "not known",
+        stored.incident.source,
+    ]
 
 
 def _verdict(now: int, then: int, is_refused: bool) -> str:

@@ -77,7 +77,7 @@ def require_one_source_of_model(model: Path | None, cross_validate: bool) -> Non
         raise BetimesError("give --model or --cross-validate, not both")
 
 
-_LOCAL_TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S"]
+_LOCAL_TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"]
 Since = Annotated[
     datetime | None, typer.Option(formats=_LOCAL_TIMES, metavar="DAY[THH:MM]", help="In local time.")
 ]
@@ -93,3 +93,14 @@ def end_of(until: datetime | None) -> float | None:
     if not until:
         return None
     return (until + timedelta(days=1) if until.time() == time() else until).timestamp()
+
+
+IndexFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `betimes index` made.")]
+IndexedCamera = Annotated[str | None, typer.Option("--camera", help="Only this camera's recordings.")]
+From = Annotated[
+    datetime | None, typer.Option("--from", formats=_LOCAL_TIMES, metavar="TIME", help="In local time.")
+]
+To = Annotated[
+    datetime | None,
+    typer.Option("--to", formats=_LOCAL_TIMES, metavar="TIME", help="A day counts to its end."),
+]

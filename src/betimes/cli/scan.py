@@ -1,29 +1,29 @@
 """Find events in recordings."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from betimes.cli import options
+from betimes.cli.alerts import show_alerts, tally_of
 from betimes.cli.terminal import (
-    STAGE_STYLES,
     ProgressBar,
     complain,
     keep_results_apart,
     notice,
     say,
     say_json,
-    show_table,
 )
 from betimes.core.errors import BetimesError, InputError
 from betimes.core.types import Alert
 from betimes.pipeline.planner import Planner
-from betimes.pipeline.scanning import Finding, Recording, Scan, Steps, find_sources, scan_in_threads
+from betimes.pipeline.recordings import Recording, planned
+from betimes.pipeline.scanning import Finding, Scan, Steps, find_sources, scan_in_threads
 
 
 def command(
@@ -35,7 +35,7 @@ def command(
     config: options.Config = None,
     camera: options.CameraName = None,
     start: Annotated[
-        str | None, typer.Option(help="The local time of the first frame: 2026-03-01T22:15.")
+        str | None, typer.Option(help="The local time of one recording's first frame: 2026-03-01T22:15.")
     ] = None,
     fps: options.Fps = None,
     size: Annotated[
@@ -89,7 +89,8 @@ def run_scan(
                 alerts.append(alert)
     finally:  # what was found before an interruption is still told
         if not as_json and (scanner.scanned or scanner.failed):
-            _show(alerts, scanner.scanned)
+            show_alerts(alerts)
+            say(f"{scanner.scanned} file{'' if scanner.scanned == 1 else 's'} scanned: {tally_of(alerts)}.")
         if scanner.report:
             scanner.report.write()
             (notice if as_json else say)(f"Report: {scanner.report.page}")
@@ -112,16 +113,9 @@ class _Scanner:
                 names += find_sources(path, recording)
             except InputError as error:
                 failures[path] = error
-        self._plans = {name: planner.plan(name) for name in names}
-        self._groups = planner.together(names)
-        if not recording.started and any(
-            kind.hours for each in self._plans.values() for kind in each.kinds.values()
-        ):
-            notice(
-                "The settings' hours are not applied, since --start does not say when the recording began."
-            )
+        self._groups = planned(names, planner, recording)
+        self._runs = {run.name: run for group in self._groups for run in group}
         self._planner, self._perception, self._recording = planner, planner.perception_for(names), recording
-        self._durations: dict[str, float | None] = {}
         self.report = self._archive = None
         if out:  # what only some runs need is imported here, which halves the start-up of the others
             from betimes.report.scan import ScanReport
@@ -134,13 +128,13 @@ class _Scanner:
             self._archive = Archive(store, planner.settings.site.store)
             if planner.config:
                 note_settings(store, planner.config, planner.settings.site)
-        self._read, self.failed = set[str](), set[str]()
+        self._read, self.failed = set[str](), Counter[str]()  # files, by their run
         for path, failure in failures.items():
             self._fail(path, failure)
 
     @property
     def scanned(self) -> int:
-        return len(self._read - self.failed)
+        return sum(max(len(self._runs[name].segments) - self.failed[name], 0) for name in self._read)
 
     def scan(self, threads: int, cluster: str | None) -> Iterator[Alert]:
         with ProgressBar() as progress:
@@ -150,8 +144,8 @@ class _Scanner:
                     continue
                 if name not in self._read:
                     self._read.add(name)
-                    number = f"{len(self._read | self.failed)}/{len(self._plans)}"
-                    progress.begin(f"{number} {Path(name).name}", self._durations.get(name))
+                    number = f"{len(self._read | self.failed.keys())}/{len(self._runs)}"
+                    progress.begin(f"{number} {Path(name).name}", self._runs[name].duration)
                 progress.reach(reached)
                 if outcome:
                     yield outcome
@@ -170,43 +164,14 @@ class _Scanner:
 
     def _recorded(self, scan: Scan) -> Steps:
         steps: Steps = scan
-        plan, self._durations[scan.name] = self._plans[scan.name], scan.duration
+        plan = scan.plan
         if self.report:
             steps = self.report.record(scan.name, steps, plan.thresholds, plan.camera)
-        return self._archive.record(steps, plan, self._recording.started) if self._archive else steps
+        return self._archive.record(steps, plan, scan.run) if self._archive else steps
 
     def _fail(self, name: str, error: InputError) -> None:
-        self.failed.add(name)
-        complain(error)
+        self.failed[name] += len(error.args)
+        for line in error.args:
+            complain(line)
         if self.report:
             self.report.record_failure(name, error)
-
-
-def _show(alerts: Sequence[Alert], scanned: int) -> None:
-    for source, group in groupby(alerts, key=lambda alert: alert.place or alert.source):
-        own = list(group)
-        rows = [
-            [_clock(a.time), a.kind, a.outcome, "+".join(map(str, a.tracks)), f"{a.membership:.2f}", _why(a)]
-            for a in own
-        ]
-        say(source, "bold")
-        show_table(
-            ["Time", "Kind", "Stage", "Who", "Degree", "Why"], rows, [STAGE_STYLES.get(a.stage) for a in own]
-        )
-        say()
-    confirmed = sum(alert.stage == "confirmed" for alert in alerts)
-    withdrawn = sum(alert.reason == "withdrawn" for alert in alerts)
-    say(f"{scanned} file{'' if scanned == 1 else 's'} scanned: {confirmed} confirmed, {withdrawn} withdrawn.")
-
-
-def _why(alert: Alert) -> str:
-    return (
-        f"{alert.why} ({', '.join(Path(source).name for source in alert.sources)})"
-        if alert.place
-        else alert.why
-    )
-
-
-def _clock(seconds: float) -> str:
-    minutes, hundredths = divmod(round(seconds * 100), 6000)
-    return f"{minutes}:{hundredths / 100:05.2f}"

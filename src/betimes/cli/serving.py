@@ -11,6 +11,7 @@ from pathlib import Path
 
 from betimes.cli.terminal import STAGE_STYLES, notice, say
 from betimes.core.types import Alert
+from betimes.service.searching import end_searches
 from betimes.service.watch import Service
 from betimes.service.web.server import serve
 
@@ -27,7 +28,10 @@ def run_until_stopped(service: Service, port: int | None) -> None:
         _open_browser(f"{address}#token={service.token}", folder)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: service.stop())
-    service.run()
+    try:
+        service.run()
+    finally:
+        end_searches()
 
 
 def _open_browser(link: str, folder: Path) -> None:

@@ -15,7 +15,8 @@ from betimes.engine.model import Model
 from betimes.perception.factory import Perception
 from betimes.pipeline.plan import CameraPlan
 from betimes.pipeline.planner import Planner
-from betimes.pipeline.scanning import Recording, Scan, find_sources
+from betimes.pipeline.recordings import Recording, segment_of
+from betimes.pipeline.scanning import Scan, find_sources
 from betimes.training.usual import learn_usual
 
 
@@ -38,7 +39,7 @@ def command(
     def observations(name: str) -> Iterator[Observation]:
         try:
             scan = Scan(name, only_masks, perception, Recording(rate=fps))
-            progress.begin(Path(name).name, scan.duration)
+            progress.begin(Path(name).name, segment_of(name, only_masks.camera).duration)
             for frame, step in scan:
                 progress.reach(frame.time)
                 seconds[name] = frame.time

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from betimes.core.files import write_text
 from betimes.core.types import Alert
 from betimes.perception.models.weights import cache_folder
+from betimes.video.reader import file_and_track
 
 _ALERTS = TypeAdapter(list[Alert])
 
@@ -35,7 +36,9 @@ class Journal:
 
     def _file(self, names: Iterable[str]) -> Path:
         """A recording that has changed since is another one."""
-        states = [(name, (stat := Path(name).stat()).st_size, stat.st_mtime_ns) for name in names]
+        states = [
+            (name, (stat := file_and_track(name)[0].stat()).st_size, stat.st_mtime_ns) for name in names
+        ]
         return self._folder / f"{_mark(states)}.json"
 
 

@@ -1,6 +1,7 @@
 """Spread an archive over a cluster. Every node reads the files itself, and only alerts come back."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,8 @@ from betimes.cluster.journal import Journal
 from betimes.core.errors import BetimesError, InputError
 from betimes.core.types import Alert
 from betimes.pipeline.planner import Planner, perception_for
-from betimes.pipeline.scanning import Finding, Group, Recording, findings, scan_together
+from betimes.pipeline.recordings import Group, Recording
+from betimes.pipeline.scanning import Finding, findings, scan_together
 
 _RETRIES = 3  # a file that kills every worker must not be tried for ever
 _TASKS_A_CORE = 4
@@ -20,12 +22,13 @@ _TASKS_A_CORE = 4
 
 def scan_on_cluster(groups: Sequence[Group], planner: Planner, recording: Recording) -> Iterator[Finding]:
     """In the order of one process. A group's alerts count only once all of it is done, so none is doubled."""
-    names = [list(group) for group in groups]
-    journal = Journal((version("betimes"), str(Path.cwd()), planner.mark, recording))
+    names = [[run.name for run in group] for group in groups]
+    files = [[each.name for run in group for each in run.segments] for group in groups]
+    journal = Journal((version("betimes"), str(Path.cwd()), planner.mark, recording, time.tzname))
     done: dict[int, list[Finding]] = {}
     for at, own in enumerate(names):
-        if (alerts := journal.recall(own)) is not None:
-            done[at] = [Finding(a.source, a.time, a) for a in alerts] + [Finding(name, 0.0) for name in own]
+        if (alerts := journal.recall(files[at])) is not None:
+            done[at] = [Finding(own[0], a.time, a) for a in alerts] + [Finding(name, 0.0) for name in own]
     waiting = [at for at in reversed(range(len(groups))) if at not in done]
     running: dict[Any, int] = {}
     scan = ray.remote(_scan).options(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")
@@ -38,7 +41,7 @@ def scan_on_cluster(groups: Sequence[Group], planner: Planner, recording: Record
                 found = done[at := running.pop(task)] = _result(task, names[at])
                 if not any(isinstance(each.outcome, InputError) for each in found):
                     journal.keep(
-                        names[at], [each.outcome for each in found if isinstance(each.outcome, Alert)]
+                        files[at], [each.outcome for each in found if isinstance(each.outcome, Alert)]
                     )
         yield from done.pop(wanted)
     journal.close()
@@ -60,7 +63,15 @@ def _scan(folder: str, group: Group, use_detector: bool, recording: Recording) -
     if not Path(folder).is_dir():
         raise BetimesError(f"{folder} is missing; every node must see the recordings at the same path")
     os.chdir(folder)
-    found = list(findings(scan_together(group, perception_for(group, use_detector), recording)))
+    found = list(
+        findings(
+            scan_together(
+                group,
+                perception_for({run.name: plan for run, plan in group.items()}, use_detector),
+                recording,
+            )
+        )
+    )
     # Of its progress, only that each file was read.
     return [each for each in found if each.outcome] + list(
         {e.name: e for e in found if not e.outcome}.values()

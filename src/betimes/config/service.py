@@ -79,6 +79,7 @@ class Console(Section):
 
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int | None = Field(default=None, ge=0, le=65_535)
+    index: Text = ""  # a folder that `betimes index` keeps, to be searched
     url: str = Field(default="", pattern=r"^(https?://[^\s/@#?]+(/[^\s#?]*)?)?$")  # as a phone reaches it
 
 

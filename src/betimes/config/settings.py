@@ -1,8 +1,11 @@
 """This is the schema of a settings file. Points are shares of the picture's sides, from its top left."""
 
+import re
+from datetime import tzinfo
 from typing import Annotated, Any, Literal, Self, get_args
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from betimes.config.fields import (
     Degree,
@@ -154,6 +157,20 @@ class Rule(Section):
 ONE_STEP_KEYS = ("when", "say", "for")
 
 
+def _readable_pattern(text: str) -> str:
+    fields = set(re.findall("%(.?)", text))
+    if text and (not fields <= set("YymdHMS") or not fields & set("Yy") or not fields >= set("mdHM")):
+        raise ValueError("write it with %Y or %y, %m, %d, %H, %M and %S, such as '%d.%m.%Y %H-%M-%S'")
+    return text
+
+
+def _known_zone(name: str) -> str:
+    known = {each.lower(): each for each in available_timezones()} if name else {"": ""}
+    if name.strip().lower() not in known:
+        raise ValueError(f"{name!r} is no time zone; write it like Europe/Paris, or UTC")
+    return known[name.strip().lower()]
+
+
 class Camera(Section):
     """A camera names a source, what to watch for in it, and its zones."""
 
@@ -165,6 +182,8 @@ class Camera(Section):
     verify: bool = True
     rotate: Literal[0, 90, 180, 270] = 0  # the clockwise turn that makes its picture upright
     frigate_name: str = ""
+    time_pattern: Annotated[str, AfterValidator(_readable_pattern)] = ""  # of the end of a recording's path
+    time_zone: Annotated[str, AfterValidator(_known_zone)] = ""  # of those times, and of a recording's hours
     privacy: Privacy = "picture"
     place: Annotated[str, BeforeValidator(plain)] = ""  # cameras of one place are fused
     offset: float = Field(default=0.0, ge=-86_400, le=86_400)  # seconds from its clock to the place's
@@ -173,6 +192,11 @@ class Camera(Section):
     zones: list[Zone] = []
     lines: list[Line] = []
     behaviours: dict[Name, Behaviour] = {}
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """Return its time zone, or None for the machine's."""
+        return ZoneInfo(self.time_zone) if self.time_zone else None
 
     def zones_of(self, name_or_kind: str) -> list[Zone]:
         return [zone for zone in self.zones if name_or_kind in zone.words]

@@ -236,10 +236,11 @@ class Alert:
     why: str
     reason: str | None = None  # why it ended
     at_end: bool = False  # decided because the input ran out
-    utc: float | None = None  # of a live alert: when the deciding frame arrived, in Unix time
+    utc: float | None = None  # the Unix time of the deciding frame, if it is known
     place: str | None = None  # that several cameras watch
     sources: tuple[str, ...] = ()  # those of the place that have seen it so far
     raised_by: str = ""  # the table or rule whose evidence decided it
+    camera: str = ""  # of a recording, if the settings or its path name one
 
     @property
     def outcome(self) -> str:
@@ -261,6 +262,7 @@ class Alert:
             **({"reason": self.reason} if self.reason else {}),
             **({"at_end": True} if self.at_end else {}),
             **({"utc": iso_time(self.utc)} if self.utc else {}),
+            **({"camera": self.camera} if self.camera else {}),
             **({"place": self.place, "sources": list(self.sources)} if self.place else {}),
         }
 
@@ -295,7 +297,7 @@ class FrameResult:
     readings: list[Reading] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     is_closing: bool = False  # the input has ended: this repeats the last frame, with the final alerts
-    fused: list[Alert] | None = None  # if its camera shares a place: the place's alerts
+    fused: list[Alert] | None = None  # those that are told, where they differ: a place's, or a recording's
     open_incidents: tuple[OpenIncident, ...] = ()
     frame: Frame | None = None  # with its privacy masks blanked; None when observations are replayed
 

@@ -87,6 +87,11 @@ class EventEngine:
             for alert in incidents.finish(last, self._is_on(incidents.spec.name, last.time))
         ]
 
+    @property
+    def crossings(self) -> Mapping[tuple[str, str], int]:
+        """Return how often each line has been crossed, by its name and the way across."""
+        return self._scene.places.crossings if self._scene else {}
+
     def open_incidents(self) -> tuple[OpenIncident, ...]:
         return tuple(each for incidents in self.incidents.values() for each in incidents.snapshot())
 

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 from betimes.config.hours import Hours
 from betimes.config.loading import unknown
-from betimes.config.settings import Behaviour, Camera, Site
+from betimes.config.settings import Behaviour, Camera, Rule, Site
 from betimes.core.types import PEOPLE
 from betimes.engine.lifecycles import AtSpot, Lifecycle, UntilGone, WhileSeen
 from betimes.engine.model import Action, Model
@@ -49,7 +49,16 @@ class KindRegistry:
         self.actions: dict[str, Action] = {}
         for action in (action for table in self._tables for action in table.actions):
             self.actions.setdefault(action.label, action)
-        rules = [rule for rule in shipped.shipped_rules() if models or rule.name not in self.actions]
+        learned = shipped.LEARNED_KINDS if models else ()
+        rules = [
+            rule for rule in shipped.shipped_rules() if rule.name in learned or rule.name not in self.actions
+        ]
+        # A learned kind's shipped rule holds cases that nobody means to lose, so a user's adds to it.
+        self.kept = {
+            r.name: r
+            for r in rules
+            if r.name in learned and any(r.name == own.name for own in self.site.rules)
+        }
         self.rules = {rule.name: rule for rule in [*rules, *self.site.rules]}
         self.kinds = list(dict.fromkeys([*shipped.DEFAULT_KINDS, *self.actions, *self.rules]))
 
@@ -57,6 +66,9 @@ class KindRegistry:
     def compiled(self) -> dict[str, CompiledRule]:
         """Return every rule, compiled with its default settings."""
         return {name: CompiledRule(rule, self.kinds) for name, rule in self.rules.items()}
+
+    def rules_of(self, kind: str) -> list[Rule]:
+        return [rules[kind] for rules in (self.kept, self.rules) if kind in rules]
 
     def defaults(self, camera: Camera, boxes_only: bool) -> list[str]:
         """Return the kinds that run on a camera when none is asked for."""
@@ -118,8 +130,7 @@ class KindRegistry:
         sources: list[Scorer | CompiledRule] = [
             scorer for scorer in scorers if any(action.label == name for action in scorer.table.actions)
         ]
-        if name in self.rules:
-            sources.append(CompiledRule(self.rules[name], self.kinds, settings.model_extra))
+        sources += (CompiledRule(rule, self.kinds, settings.model_extra) for rule in self.rules_of(name))
         if action := self.actions.get(name):
             early, confirmed = (
                 Trigger(s.threshold, s.hold, s.monotone) for s in (action.early, action.confirmed)

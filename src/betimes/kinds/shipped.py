@@ -11,6 +11,7 @@ from betimes.kinds.fall import FALL
 
 ASSAULT = "assault"
 UNUSUAL = "unusual"
+LEARNED_KINDS = FALL, ASSAULT
 DEFAULT_KINDS = (FALL, ASSAULT, "snatch", "scatter")
 
 # Kinds that run unasked on a camera whose settings show that they are wanted.

@@ -49,7 +49,7 @@ def _setting_mistakes(registry: KindRegistry, behaviours: dict[str, Behaviour]) 
             yield f"behaviours: {unknown('kind', kind, registry.kinds)}"
             continue
         rule, given = registry.rules.get(kind), behaviour.model_extra or {}
-        own = rule.settings if rule else {}
+        own = {key: value for each in registry.rules_of(kind) for key, value in each.settings.items()}
         for key in sorted(given.keys() - own.keys()):
             yield f"behaviours, {kind}: {unknown('key', key, [*Behaviour.model_fields, *own])}"
         if rule and not registry.compiled[kind].mistakes:

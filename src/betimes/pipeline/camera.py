@@ -70,6 +70,10 @@ class CameraPipeline:
         """Say whether someone may be falling."""
         return bool(self._tracker and self._tracker.is_urgent)
 
+    @property
+    def crossings(self) -> Mapping[tuple[str, str], int]:
+        return self._engine.crossings
+
     def is_in_rest_zone(self, xyxy: Floats) -> bool:
         return self._last is not None and self._bodies.in_rest_zone(xyxy, self._last.size)
 

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from betimes.config.address import is_address
+from betimes.config.fields import plain_name
 from betimes.config.loading import unknown
 from betimes.config.settings import Camera
 from betimes.core.errors import BetimesError
@@ -17,6 +18,7 @@ from betimes.perception.io.mot import is_track_file
 from betimes.pipeline.plan import CameraPlan, RunOptions, SiteSettings, build_plan, needs_of
 from betimes.pipeline.site_models import SiteModelHistory, load_model
 from betimes.video.reader import file_and_track
+from betimes.video.start_times import stamp_of
 
 
 def perception_for(plans: Mapping[str, CameraPlan], use_detector: bool) -> Perception:
@@ -117,6 +119,10 @@ class Planner:
         for camera in (camera for camera in self.cameras if not is_address(camera.source)):
             own = typed_path(self.folder, camera.source).resolve()
             if camera.source and (own in (file, *file.parents) or fnmatch(str(file), str(own))):
+                return camera
+        stamp = stamp_of(file)
+        for camera in self.cameras:
+            if stamp and plain_name(stamp.camera) == plain_name(camera.frigate_name or camera.name):
                 return camera
         names = ", ".join(camera.name for camera in self.cameras)
         raise BetimesError(f"{source} is no camera's source; choose one with --camera: {names}")

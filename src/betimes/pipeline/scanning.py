@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import datetime
 from itertools import chain, takewhile
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from betimes.config.address import is_address
+from betimes.config.settings import Camera
 from betimes.core import limits
 from betimes.core.errors import BetimesError, InputError, failing_alone
 from betimes.core.types import Alert, Frame, FrameResult, Observation
@@ -22,27 +23,19 @@ from betimes.perception.factory import Perception
 from betimes.perception.io.mot import TRACK_SUFFIXES, TrackFile, is_track_file
 from betimes.pipeline.camera import CameraPipeline, group_of, in_step
 from betimes.pipeline.plan import CameraPlan
+from betimes.pipeline.recordings import Group, Recording
 from betimes.video.finding import VIDEO_SUFFIXES, find_videos
-from betimes.video.reader import is_video, open_video, tracks_of
+from betimes.video.reader import is_video, tracks_of
+from betimes.video.timeline import Run, Segment, moved
 
 log = logging.getLogger(__name__)
 
 _CANVAS_GREY = 90
+_NO_PICTURE = np.full((1, 1, 3), _CANVAS_GREY, np.uint8)
 _PROGRESS_EVERY = 2.0  # seconds of video
 
 
-@dataclass(frozen=True)
-class Recording:
-    """This holds what a file does not say of itself."""
-
-    started: datetime | None = None  # local time
-    rate: float | None = None  # of whatever has no timestamps
-    size: tuple[int, int] | None = None
-
-    @property
-    def clock(self) -> Clock | None:
-        started = self.started
-        return (lambda time: started + timedelta(seconds=time)) if started else None
+Saved = Callable[[Run], Iterator[Observation]]  # gives a run's observations, in place of its frames
 
 
 def find_sources(path: str, recording: Recording) -> list[str]:
@@ -53,32 +46,36 @@ def find_sources(path: str, recording: Recording) -> list[str]:
     return [name for file in find_videos(path, suffixes, is_video) for name in tracks_of(file)]
 
 
+def clock_of(start: float | None, camera: Camera) -> Clock | None:
+    """Return the wall clock of a recording, if its start is known."""
+    if start is None:
+        return None
+    return lambda time: datetime.fromtimestamp(start + time, camera.zone).replace(tzinfo=None)
+
+
 class Scan:
-    """A scan takes one file through the pipeline. A damaged one is decided before its error is raised."""
+    """A scan takes one run through the pipeline. A damaged one is decided before its error is raised."""
 
     def __init__(
         self,
-        name: str,
+        source: str | Run,
         plan: CameraPlan,
         perception: Perception,
         recording: Recording,
         place: CameraGroup | None = None,
+        saved: Saved | None = None,
     ) -> None:
-        seen_by = None if is_track_file(name) else perception.following(plan.needs)
-        self._pipeline = CameraPipeline(name, plan, seen_by, clock=recording.clock, group=place)
-        self._file = (
-            TrackFile(name, recording.rate, recording.size)
-            if is_track_file(name)
-            else open_video(name, recording.rate)
+        self.run = Run.of(Segment(source)) if isinstance(source, str) else source
+        self.name, self.plan, self._rate, self._saved = self.run.name, plan, recording.rate, saved
+        self._tracks = (
+            TrackFile(self.name, recording.rate, recording.size) if is_track_file(self.name) else None
         )
-        self.name, self.duration = name, self._file.duration
-        if (
-            isinstance(self._file, TrackFile)
-            and not self._file.size
-            and (plan.camera.zones or plan.camera.lines)
-        ):
+        seen_by = None if self._tracks or saved else perception.following(plan.needs)
+        clock = clock_of(self.run.start, plan.camera)
+        self.pipeline = CameraPipeline(self.name, plan, seen_by, clock=clock, group=place)
+        if self._tracks and not self._tracks.size and (plan.camera.zones or plan.camera.lines):
             raise InputError(
-                f"{name}: zones and lines need the size of its picture; give --size, such as 768x576"
+                f"{self.name}: zones and lines need the size of its picture; give --size, such as 768x576"
             )
 
     def __iter__(self) -> Iterator[tuple[Frame, FrameResult]]:
@@ -86,29 +83,43 @@ class Scan:
         try:
             with failing_alone(self.name):
                 for observation, frame in self._observe():
-                    if problem := self._pipeline.past_limit or limits.overcrowded(len(observation.tracks)):
-                        raise InputError(f"{self.name}: at {frame.time:.1f} s, {problem}")
-                    yield frame, self._pipeline.judge(observation, frame)
+                    if problem := self.pipeline.past_limit or limits.overcrowded(len(observation.tracks)):
+                        segment = self.run.segment_at(frame.time)
+                        raise InputError(f"{segment.name}: at {frame.time - segment.offset:.1f} s, {problem}")
+                    yield frame, self._located(self.pipeline.judge(observation, frame))
         except InputError as error:
             damage = error
-        if problem := self._pipeline.misalignment:
+        if problem := self.pipeline.misalignment:
             log.warning("%s: %s.", self.name, problem)
-        if closing := self._pipeline.finish():
-            yield frame, closing
+        if closing := self.pipeline.finish():
+            yield frame, self._located(closing)
         if damage:
             raise damage
 
     def _observe(self) -> Iterator[tuple[Observation, Frame]]:
-        if isinstance(self._file, TrackFile):
-            canvas = np.broadcast_to(np.uint8(_CANVAS_GREY), (*self._file.extent[::-1], 3))
-            yield from ((observation, Frame(observation.time, canvas)) for observation in self._file)
-            return
-        with self._file as video:
-            yield from map(self._pipeline.observe, video)
+        if self._tracks:
+            canvas = np.broadcast_to(np.uint8(_CANVAS_GREY), (*self._tracks.extent[::-1], 3))
+            return ((observation, Frame(observation.time, canvas)) for observation in self._tracks)
+        if self._saved:
+            return (
+                (observation, Frame(observation.time, _NO_PICTURE)) for observation in self._saved(self.run)
+            )
+        return map(self.pipeline.observe, self.run.frames(self._rate))
+
+    def _located(self, result: FrameResult) -> FrameResult:
+        """An alert that is told names the file of its frame, and its time there and on the clock."""
+
+        def located(alert: Alert) -> Alert:
+            segment, start = self.run.segment_at(alert.time), self.run.start
+            time, utc = moved(alert.time, -segment.offset), None if start is None else start + alert.time
+            return replace(alert, source=segment.name, time=time, utc=utc, camera=segment.camera)
+
+        if result.told:
+            result.fused = list(map(located, result.told))
+        return result
 
 
 Steps = Iterable[tuple[Frame, FrameResult]]
-Group = Mapping[str, CameraPlan]  # by the names of sources that are scanned together
 
 
 class Finding(NamedTuple):
@@ -124,19 +135,20 @@ def scan_together(
     perception: Perception,
     recording: Recording,
     passed_through: Callable[[Scan], Steps] = iter,
+    saved: Saved | None = None,
 ) -> Iterator[tuple[str, FrameResult | InputError]]:
     """Each step with its source's name. A file that fails leaves the others going."""
     place = group_of(plans.values())
 
-    def steps(name: str) -> Iterator[FrameResult | InputError]:
+    def steps(run: Run) -> Iterator[FrameResult | InputError]:
         try:
-            with failing_alone(name):
-                scan = Scan(name, plans[name], perception, recording, place)
+            with failing_alone(run.name):
+                scan = Scan(run, plans[run], perception, recording, place, saved)
                 yield from (step for _, step in passed_through(scan))
         except InputError as error:
             yield error
 
-    return in_step({name: steps(name) for name in plans}, plans)
+    return in_step({run.name: steps(run) for run in plans}, {run.name: plan for run, plan in plans.items()})
 
 
 def findings(steps: Iterable[tuple[str, FrameResult | InputError]]) -> Iterator[Finding]:

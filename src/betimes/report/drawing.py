@@ -48,7 +48,7 @@ class Annotator:
         for track in step.observation.everything:
             stages = [alert.stage for alert in open_alerts if track.id in alert.tracks]
             colour = _COLOURS[min(stages, default=None)]  # "confirmed" sorts first
-            _draw_track(image, track, scale, colour)
+            draw_track(image, track, scale, colour)
             readings = [reading for reading in step.readings if reading.tracks[:1] == (track.id,)]
             best = max(readings, key=lambda reading: max(reading.early, reading.confirmed), default=None)
             degree = max(best.early, best.confirmed) if best else 0.0
@@ -58,10 +58,12 @@ class Annotator:
                 else str(track.id)
             )
             left, top = (track.xyxy[:2] * scale).astype(int)
-            _write(image, label, (left, max(top - 22, 0)), _PAPER)
+            write_line(image, label, (left, max(top - 22, 0)), _PAPER)
         for row, alert in enumerate(open_alerts):
-            _write(image, f"{alert.kind} {alert.stage}: {alert.why}", (0, 22 * row), _COLOURS[alert.stage])
-        _write(image, caption or f"{frame.time:.2f} s", (0, len(image) - 22), _PAPER)
+            write_line(
+                image, f"{alert.kind} {alert.stage}: {alert.why}", (0, 22 * row), _COLOURS[alert.stage]
+            )
+        write_line(image, caption or f"{frame.time:.2f} s", (0, len(image) - 22), _PAPER)
         return image
 
 
@@ -75,10 +77,10 @@ def _draw_places(image: Image, camera: Camera) -> None:
             middle, step = points.mean(axis=0).astype(int), 20 * np.array(DIRECTIONS[str(place.direction)])
             cv2.arrowedLine(image, middle - step, middle + step, colour, 2, cv2.LINE_AA, tipLength=0.3)
         left, top = points[points.sum(axis=1).argmin()]
-        _write(image, f"{place.name} ({place.kind})", (left, min(top, len(image) - 22)), colour)
+        write_line(image, f"{place.name} ({place.kind})", (left, min(top, len(image) - 22)), colour)
 
 
-def _draw_track(image: Image, track: Track, scale: float, colour: tuple[int, int, int]) -> None:
+def draw_track(image: Image, track: Track, scale: float, colour: tuple[int, int, int]) -> None:
     left, top, right, bottom = (track.xyxy * scale).astype(int)
     cv2.rectangle(image, (left, top), (right, bottom), colour, 1)
     if track.outline is not None and track.parts is not None:
@@ -92,8 +94,8 @@ def _draw_track(image: Image, track: Track, scale: float, colour: tuple[int, int
             cv2.polylines(image, [bone.astype(np.int32)], False, colour, 2, cv2.LINE_AA)
 
 
-def _write(image: Image, text: str, corner: tuple[int, int], background: tuple[int, int, int]) -> None:
-    """One line of text, shrunk and shifted to stay inside the picture."""
+def write_line(image: Image, text: str, corner: tuple[int, int], background: tuple[int, int, int]) -> None:
+    """Write one line of text, shrunk and shifted to stay inside the picture."""
     width = cv2.getTextSize(text, _FONT, 0.5, 1)[0][0]
     shrink = min(1.0, (image.shape[1] - 10) / max(width, 1))
     width = int(width * shrink) + 10

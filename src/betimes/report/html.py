@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from datetime import datetime
 from pathlib import Path
 
 import cv2
@@ -39,6 +40,10 @@ def render_page(template: str, **values: object) -> str:
 def write_page(file: Path, template: str, **values: object) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(render_page(template, **values), encoding="utf-8", errors="replace")
+
+
+def local_time(utc: str, form: str = "%a %d %b %Y, %H:%M:%S %Z") -> str:
+    return f"{datetime.fromisoformat(utc).astimezone():{form}}"
 
 
 def inline_picture(image: Image, width: int = 480) -> str:

@@ -108,7 +108,7 @@ class ScanReport:
                 yield frame, step
 
     def record_failure(self, name: str, error: InputError) -> None:
-        self._sources.setdefault(name, _Source(name)).error = str(error)
+        self._sources.setdefault(name, _Source(name)).error = "; ".join(error.args)
 
     def write(self) -> None:
         sources = list(self._sources.values())

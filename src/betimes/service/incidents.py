@@ -135,9 +135,10 @@ class IncidentService:
                 incident.alerts.pop()
                 incident.told = []  # they have heard that it is over
             incident.acknowledged_at, incident.acknowledged_by, incident.is_false_alarm = None, "", False
-            incident.reminders, incident.is_settled = {}, False
+            incident.reminders, incident.is_settled = {}, incident.is_from_recording
             incident.reopenings += 1
-            self._live[incident.id] = incident
+            if not incident.is_settled:
+                self._live[incident.id] = incident
             self._store.save(incident)
             self.note(by, "reopened", incident)
             return incident.model_copy(deep=True) if was_closed else None

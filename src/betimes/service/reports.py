@@ -15,7 +15,7 @@ from betimes.core import durations
 from betimes.core.errors import BetimesError
 from betimes.core.types import iso_time
 from betimes.kinds.fall import FALL
-from betimes.report.html import render_page
+from betimes.report.html import local_time, render_page
 from betimes.service.storage.records import CLIP, SNAPSHOT, Incident, Query
 from betimes.service.storage.store import Store
 from betimes.service.storage.uptime import hours_watched
@@ -112,9 +112,7 @@ def _inlined(file: Path, media_type: str) -> str | None:
 
 
 _HELPERS = {
-    "local": lambda utc, form="%a %d %b %Y, %H:%M:%S %Z": (
-        f"{datetime.fromisoformat(utc).astimezone():{form}}"
-    ),
+    "local": local_time,
     "lasting": lambda seconds: "" if seconds is None else durations.in_words(seconds),
     "outcomes": _OUTCOMES,
 }

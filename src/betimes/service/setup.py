@@ -38,7 +38,7 @@ class ServiceSetup:
         detect: Sequence[str] = (),
     ) -> None:
         """`target` is a settings file, a source, or a store's folder. None is for the console to fill."""
-        self.may_be_empty = target is None
+        self.may_be_empty, self.model_file = target is None, model
         if target is None:
             target = SETTINGS_NAME
             if not Path(target).exists():

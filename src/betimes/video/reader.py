@@ -3,6 +3,8 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -114,6 +116,19 @@ class VideoFile:
         self._may_restart = self._container.format.name in _RESTARTING_FORMATS
         self.duration = None if self._is_raw or self._may_restart else self._declared_duration()
         self._longest_step = _LONGEST_PAUSE if self._may_restart else float("inf")
+
+    @property
+    def length(self) -> float | None:
+        """Return its duration, or else FFmpeg's estimate of it."""
+        return self.duration or (self._container.duration or 0) / av.time_base or None
+
+    @property
+    def created_at(self) -> float | None:
+        """Return the Unix time that its metadata gives. A camera whose clock was never set gives none."""
+        with suppress(KeyError, ValueError):
+            created = datetime.fromisoformat(self._container.metadata["creation_time"])
+            return created.replace(tzinfo=created.tzinfo or UTC).timestamp() if created.year > 2000 else None
+        return None
 
     def __enter__(self) -> Self:
         return self

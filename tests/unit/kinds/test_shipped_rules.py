@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from betimes.pipeline.camera import CameraPipeline
-from betimes.pipeline.scanning import Recording
+from betimes.pipeline.scanning import clock_of
+from betimes.synthetic.figure import Move
+from betimes.synthetic.routines import PRONE
 from tests.support.acting import FALL, act, alerts_of, confirmed, plan_of, story, walkers
 
 VICTIM = [(0, 9, 5), (10, 12, 5)]
@@ -138,7 +140,9 @@ def test_feet_on_the_pictures_edge_are_in_a_zone_drawn_to_it():
 @pytest.mark.parametrize(("started", "alerts"), [("2026-03-02T12:00", 0), ("2026-03-07T06:00", 3), (None, 3)])
 def test_hours(started, alerts):
     plan = plan_of(GATE + '[cameras.behaviours.trespass]\nhours = "Mon-Fri 18:00-07:00"')
-    pipeline = CameraPipeline("s", plan, clock=Recording(started and datetime.fromisoformat(started)).clock)
+    pipeline = CameraPipeline(
+        "s", plan, clock=clock_of(started and datetime.fromisoformat(started).timestamp(), plan.camera)
+    )
     assert sum(len(pipeline.judge(seen).alerts) for seen in walkers(ACROSS)) == alerts
 
 
@@ -166,3 +170,19 @@ def test_an_ignore_mask_drops_a_fall_on_television_but_not_one_before_it():
         for seen in act(FALL)
     ]
     assert len(confirmed(alerts_of(walked_in, television))) == 1
+
+
+def test_running_is_a_kind_and_walking_is_not_it():
+    paths = {"walk": [(0, 1, 5), (8, 7, 5)], "run": [(0, 1, 5), (8, 19, 5)]}
+    assert [len(confirmed(alerts_of(walkers(path), plan_of("", "running")))) for path in paths.values()] == [
+        0,
+        1,
+    ]
+
+
+def test_a_rule_named_fall_adds_to_the_shipped_cases():
+    own = '[behaviours.fall]\nfloor_seconds = 3\n[[rules]]\nname = "fall"\nwhen = "people() > 5"'
+    lying = [seen for seen in act([Move(PRONE, 0.5), Move(PRONE, 12.0)]) if seen.time > 2]
+    assert [alert.why for alert in confirmed(alerts_of(lying, plan_of(own, "fall")))] == [
+        "found on the floor"
+    ]

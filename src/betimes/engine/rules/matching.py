@@ -1,7 +1,7 @@
 """Match a rule's steps in order, for every way of casting its roles."""
 
 import keyword
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from betimes.features.stream import SCENE, Measurement, Subject
 from betimes.fuzzy import FuzzyNumber
 
 _TRUE = 0.5
+StepListener = Callable[[float, tuple[int, ...], list[float]], None]  # the time, who, and each step's degree
 
 
 @dataclass(slots=True)
@@ -50,6 +51,7 @@ class CompiledRule:
         self, rule: Rule, kinds: Collection[str], settings: Mapping[str, float] | None = None
     ) -> None:
         self.rule = rule
+        self.listener: StepListener | None = None
         compiler = Compiler(rule.roles, rule.settings | dict(settings or {}), {}, kinds)
         self.needs, self.mistakes = compiler.needs, compiler.mistakes
         self.needs.sorts.update(rule.roles.values())
@@ -75,13 +77,20 @@ class CompiledRule:
             for at in range(len(rule.steps))
         ]
 
+    def _worth(self, match: _Match) -> float:
+        return match.score + match.cap * self._weight
+
     def judge(self, moment: Moment) -> Evidence:
         time, truth_of_steps = moment.scene.time, [condition(moment) for condition in self._steps]
+        if self.listener:
+            self.listener(time, moment.cast, [max(truth.degree, truth.progress) for truth in truth_of_steps])
         is_idle = not self._early and not any(truth.progress for truth in truth_of_steps)
         # With no step under way there is nothing to tell, and only a match in hand has anything to carry on.
         if is_idle and not any(
             (best := each.best(time)) and best.score for each in moment.memory.get(self, ())
         ):
+            for at in range(len(self._steps)) if moment.memory else ():
+                moment.memory.pop((self, at), None)
             return NO_EVIDENCE._replace(others=moment.cast[1:])
         if self not in moment.memory:
             moment.memory[self] = [Peaks(step.within) for step in self.rule.steps]
@@ -90,6 +99,10 @@ class CompiledRule:
         for at, (step, truth) in enumerate(zip(self.rule.steps, truth_of_steps, strict=True)):
             truth = _said(truth, step.say)
             before = earlier[at].best(time) or self._missed[at]
+            if step.seconds:  # `within` is the wait until it begins to hold, however long it then holds
+                begun = moment.memory.pop((self, at), None)
+                if truth.progress:
+                    before = moment.memory[self, at] = max(before, begun or before, key=self._worth)
             truths = (*before.truths, truth)
             cap = min(before.cap, truth.degree) if step.required else before.cap
             matches.append(_Match(before.score + step.weight * truth.degree, cap, truths))
@@ -99,7 +112,7 @@ class CompiledRule:
         if truth.degree >= _TRUE or len(self._steps) == 1:
             confirmed = _Degree(min(matches[-1].score / self._weight, matches[-1].cap), truths)
         for peaks, match in zip(earlier[1:], matches, strict=False):
-            peaks.add(time, match.score + match.cap * self._weight, match)
+            peaks.add(time, self._worth(match), match)
         if self._early:
             truth = _said(self._early(moment), self.rule.early_say)
             early = _Degree(truth.degree, (truth,))

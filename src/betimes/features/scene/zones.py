@@ -1,6 +1,7 @@
 """This places people against a camera's zones and lines. A person is where their feet are."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -28,6 +29,7 @@ class ZoneIndex:
         self.size = size
         self._zones = [(zone, Polygon.of(zone.points, size)) for zone in camera.zones]
         self._lines = [(line, Segment(*in_pixels(line.points, size))) for line in camera.lines]
+        self.crossings: Counter[tuple[str, str]] = Counter()  # by line, and the way across the picture
         self._sides: dict[tuple[int, str], _Side] = {}
 
     def update(self, time: float, movers: Mapping[int, Mover]) -> None:
@@ -40,6 +42,8 @@ class ZoneIndex:
                 sign = 1 if away > 0 else -1
                 side = self._sides.setdefault((person, line.name), _Side(sign, mover.feet))
                 passes = sign != side.sign and segment.meets(side.point, mover.feet - side.point) is not None
+                if passes:
+                    self.crossings[line.name, _way_across(line, sign, self.size)] += 1
                 if passes and line.forbidden_side in (0, sign):
                     side.crossed_at = time
                 side.sign, side.point = sign, mover.feet
@@ -94,3 +98,9 @@ class ZoneIndex:
 
     def _segments(self, place: str) -> list[tuple[Line, Segment]]:
         return [(line, segment) for line, segment in self._lines if place in line.words]
+
+
+def _way_across(line: Line, side: int, size: tuple[int, int]) -> str:
+    start, end = (complex(x * size[0], y * size[1]) for x, y in line.points)
+    across = (end - start) * 1j * side
+    return max(DIRECTIONS, key=lambda way: (across / complex(*DIRECTIONS[way])).real)

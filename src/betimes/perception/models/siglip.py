@@ -29,12 +29,17 @@ _NOBODY_ODDS = 2.0  # no list of phrases covers every empty place
 _RETRY_SECONDS = 600.0
 
 
-def crop_of(image: Image, xyxy: Floats) -> Image:
-    """Return a box and its surroundings as the network's input, brightened if they are dim."""
+def surroundings_of(xyxy: Floats) -> Floats:
+    """Return the part of the picture that the network is shown for a box."""
     length = max(boxes.longer_side(xyxy), 36)
     sides = np.maximum(boxes.extent(xyxy) + 2 * _MARGIN * length, length * (1 + 2 * _MARGIN) / _MOST_SQUEEZE)
     middle = boxes.centre(xyxy)
-    part = image[boxes.window(np.r_[middle - sides / 2, middle + sides / 2], (image.shape[1], len(image)))]
+    return np.r_[middle - sides / 2, middle + sides / 2]
+
+
+def crop_of(image: Image, xyxy: Floats) -> Image:
+    """Return a box and its surroundings as the network's input, brightened if they are dim."""
+    part = image[boxes.window(surroundings_of(xyxy), (image.shape[1], len(image)))]
     way = cv2.INTER_AREA if min(part.shape[:2]) > _SIDE else cv2.INTER_CUBIC
     part = cv2.resize(part, (_SIDE, _SIDE), interpolation=way)
     gamma = math.log(_MIDDLE_GREY) / math.log(min(max(float(part.mean()) / 255, 0.02), 0.99))

@@ -63,7 +63,7 @@ def restore(backup: Path, store: Path) -> None:
 
 def _copy_database(file: Path, copy: Path) -> None:
     try:
-        with closing(sqlite3.connect(file, 30)) as source, closing(sqlite3.connect(copy)) as target:
+        with closing(sqlite3.connect(file, timeout=30)) as source, closing(sqlite3.connect(copy)) as target:
             source.execute("BEGIN")
             source.execute(
                 "SELECT count(*) FROM notes"

@@ -13,6 +13,7 @@ _OF_STATUS = {
     "withdrawn": "is_confirmed = 0",
     "all": "1",
 }
+_INDEX_OF_STATUS = {"open": "open", "unanswered": "waiting", "false-alarm": "marked", "held": "held"}
 
 
 def values_of(incident: Incident) -> tuple[object, ...]:
@@ -22,12 +23,18 @@ def values_of(incident: Incident) -> tuple[object, ...]:
     return incident.kind, sources, *flags, incident.stored_at, sum(incident.files.values())
 
 
+def index_for(query: Query) -> str:
+    """Return the index that holds all that a query asks about, which SQLite would not always choose."""
+    if query.status == "all":
+        return "by_time" if query.kind is None else "by_kind"
+    return _INDEX_OF_STATUS.get(query.status, "by_stage" if query.kind is None else "by_both")
+
+
 def condition_of(query: Query) -> tuple[str, list[object]]:
     """Return the condition for all of a query but its `before`, and its values."""
     terms, values = [_OF_STATUS[query.status], "began_at >= ?"], list[object]([query.since])
     if query.kind is not None:
-        is_rare = query.status not in ("confirmed", "withdrawn", "all")
-        terms.append("+kind = ?" if is_rare else "kind = ?")  # the plus leaves it to the status's own index
+        terms.append("kind = ?")
         values.append(query.kind)
     for names in (None if query.source is None else [query.source], query.cameras):
         if names is not None:

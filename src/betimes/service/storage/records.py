@@ -10,6 +10,7 @@ from betimes.core.types import Alert, Spot, iso_time
 from betimes.pipeline.plan import CameraPlan
 
 SNAPSHOT, CLIP, TRACKS = ".jpg", ".mp4", ".npz"
+UNKNOWN_TIME = 0.0  # of an incident in a recording that does not say when it was made
 Status = Literal["confirmed", "open", "unanswered", "false-alarm", "held", "withdrawn", "all"]
 MessageType = Literal[
     "incident.early",
@@ -54,6 +55,7 @@ class Incident(BaseModel):
     is_hurt: bool | None = None  # None until someone says
     notes: list[Note] = []
     reopenings: int = 0
+    is_from_recording: bool = False  # so nobody was ever waited for
     is_held: bool = False
     was_snoozed: bool = False
     forewarned: list[str] = []  # the outputs that were sent its early alert
@@ -120,7 +122,7 @@ class Incident(BaseModel):
 
     @property
     def seconds_to_answer(self) -> float | None:
-        confirmed_at = self.confirmation and self.confirmation.utc
+        confirmed_at = self.confirmation and not self.is_from_recording and self.confirmation.utc
         if not (confirmed_at and self.acknowledged_at):
             return None
         return round(max(self.acknowledged_at - confirmed_at - self.clock_shift, 0.0), 1)
@@ -153,7 +155,7 @@ class Incident(BaseModel):
             "source": self.source,
             **({"place": place, "sources": self.sources} if (place := self.alerts[0].place) else {}),
             "kind": self.kind,
-            "began": iso_time(self.began_at),
+            "began": None if self.began_at == UNKNOWN_TIME else iso_time(self.began_at),
             "stage": self.alerts[-1].stage,
             "reason": self.alerts[-1].reason,
             "why": (self.confirmation or self.alerts[0]).why,

@@ -208,8 +208,9 @@ class Store:
         """A page at a time, so that no reader keeps an alert from being written."""
         (condition, values), last = listing.condition_of(query), (query.before, "")
         chosen = f"{condition} AND (began_at, id) < (?, ?) ORDER BY began_at DESC, id DESC LIMIT {size}"
+        table = f"incidents INDEXED BY {listing.index_for(query)}"
         while True:
-            page = self.rows(f"SELECT began_at, id, record FROM incidents WHERE {chosen}", *values, *last)
+            page = self.rows(f"SELECT began_at, id, record FROM {table} WHERE {chosen}", *values, *last)
             yield from _parsed(record for *_, record in page)
             if len(page) < size:
                 return

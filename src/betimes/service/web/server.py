@@ -22,7 +22,7 @@ from betimes.service.watch import Service
 from betimes.service.web import access, limits
 from betimes.service.web.access import Manager, Viewer
 from betimes.service.web.metrics import registry_of
-from betimes.service.web.routes import accounts, answering, cameras, incidents, settings, site
+from betimes.service.web.routes import accounts, answering, cameras, incidents, search, settings, site
 
 _USUAL_PORT = 8765
 _HEADERS = {
@@ -84,7 +84,7 @@ def new_app(service: Service) -> FastAPI:
     def schema(account: Viewer) -> dict[str, Any]:
         return app.openapi()
 
-    for module in (site, cameras, incidents, settings, accounts):
+    for module in (site, cameras, incidents, search, settings, accounts):
         app.include_router(module.routes_of(service), prefix="/api")
     app.include_router(answering.routes_of(service))
     app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))

@@ -92,7 +92,8 @@ def routes_of(service: Service) -> APIRouter:
         """One file to keep or hand on: a readable page with its clip inside."""
         found = own_incident(service, account, id)
         service.incidents.note(account.name, "exported", found)
-        name = f"{safe_name(found.kind)}-{datetime.fromtimestamp(found.began_at):%Y-%m-%d-%H%M%S}.html"
+        began = f"{datetime.fromtimestamp(found.began_at):%Y-%m-%d-%H%M%S}" if found.began_at else found.id
+        name = f"{safe_name(found.kind)}-{began}.html"
         return HTMLResponse(incident_page(store, view(account, id)), headers=_saved_as(name))
 
     @routes.post("/incidents/{id}/acknowledge")

@@ -44,6 +44,7 @@ def routes_of(service: Service) -> APIRouter:
         return {
             "me": {"name": account.name, "role": account.role, "has_password": bool(account.password_hash)},
             "watching": service.watches,
+            "has_index": bool(service.setup.site.console.index),
             "cameras": [
                 camera_view(service, each) for name, each in service.cameras.items() if account.sees(name)
             ],
@@ -123,6 +124,8 @@ def _unanswered(service: Service, account: Account, still_open: list[Incident]) 
     """Return what a live camera raised and nobody has answered, the open ones first."""
     query = Query("unanswered", since=time.time() - _ALARM_SECONDS, cameras=account.cameras)
     ended = [
-        each for each in service.store.find(query, _MOST_ALARMS) if not each.is_open and each.alerts[0].utc
+        each
+        for each in service.store.find(query, _MOST_ALARMS)
+        if not each.is_open and each.alerts[0].utc and not each.is_from_recording
     ]
     return [*(each for each in still_open if each.is_unanswered), *ended]

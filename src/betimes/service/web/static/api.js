@@ -15,7 +15,7 @@ function inWords({ loc, msg }) {
 }
 
 async function request(method, path, query = {}, body, key = localStorage.getItem("token")) {
-  const isSlow = path.endsWith("clip") || (method !== "GET" && /^(settings|zones|lines)/.test(path));
+  const isSlow = /clip$|^search/.test(path) || (method !== "GET" && /^(settings|zones|lines)/.test(path));
   const response = await fetch(address(path, query), {
     method,
     headers: { authorization: `Bearer ${encodeURIComponent(key)}`, "content-type": "application/json" },

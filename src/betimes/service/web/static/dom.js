@@ -96,7 +96,7 @@ export function choice(label, name, options, chosen) {
 }
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const localTime = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const localTime = (iso) => (iso ? new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" }) : "Time not known");
 
 export function shortTime(iso) {
   const isToday = new Date(iso).toDateString() === new Date().toDateString();

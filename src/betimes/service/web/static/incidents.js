@@ -30,12 +30,14 @@ function entry(first) {
   return Object.assign(el("a", { class: "card entry", href: `#incident=${first.id}` }, still(first), words), { update });
 }
 
-function queryOf({ status, source, kind, day }) {
+export function spanOf(day) {
   const midnight = new Date(`${day}T00:00`);
-  if (Number.isNaN(midnight.getTime())) return { status, source, kind };
+  if (Number.isNaN(midnight.getTime())) return {};
   const next = new Date(midnight.getFullYear(), midnight.getMonth(), midnight.getDate() + 1);
-  return { status, source, kind, since: midnight.toISOString(), before: next.toISOString() };
+  return { since: midnight.toISOString(), before: next.toISOString() };
 }
+
+const queryOf = ({ status, source, kind, day }) => ({ status, source, kind, ...spanOf(day) });
 
 async function openReport() {
   const tab = open();

@@ -7,13 +7,14 @@ import { incidentPage } from "./incident.js";
 import { incidentsPage } from "./incidents.js";
 import { livePage } from "./live.js";
 import { accountPage, peoplePage, signInPage } from "./people.js";
+import { searchPage } from "./search.js";
 import { settingsPage } from "./settings.js";
 import { setupPage } from "./setup.js";
 import { zonesPage } from "./zones.js";
 
 const PAGES = { live: livePage, incidents: incidentsPage, incident: incidentPage, health: healthPage, account: accountPage };
 const MANAGERS_PAGES = { zones: zonesPage, settings: settingsPage, setup: setupPage, people: peoplePage };
-const TABS = ["live", "incidents", "zones", "health", "settings", "people", "account"];
+const TABS = ["live", "incidents", "search", "zones", "health", "settings", "people", "account"];
 const [main, banners, nav] = ["main", "#banners", "nav"].map((name) => document.querySelector(name));
 let [shown, status, failures, asked, answered] = [{}, null, 0, 0, 0];
 
@@ -47,7 +48,8 @@ function render() {
   const { name: typed, values } = currentView();
   showAlarms(status ?? {}, warningOf(), values.incident);
   if (!status) return;
-  const pages = { ...PAGES, ...(status.me.role === "manager" && MANAGERS_PAGES) };
+  const pages = { ...PAGES, ...(status.me.role === "manager" && MANAGERS_PAGES),
+    ...(status.has_index && status.me.role !== "viewer" && { search: searchPage }) };
   const usual = status.cameras.length ? "live" : status.watching && pages.setup ? "setup" : "incidents";
   const name = Object.hasOwn(pages, typed) ? typed : usual;
   if (name !== typed) history.replaceState(null, "", addressOf(name));

@@ -1,0 +1,1 @@
+"""This package watches recordings once, and then answers questions from what it saw."""
