@@ -67,7 +67,8 @@ def annotated(search: Search, excerpt: Excerpt) -> Iterator[Frame]:
             _mark(image, seen, ids, camera.privacy == "picture")
         clock = f"{frame.time:.1f} s"
         if run.start is not None:
-            clock = f"{datetime.fromtimestamp(run.start + frame.time).astimezone(camera.zone):%Y-%m-%d %H:%M:%S %z}"
+            moment = datetime.fromtimestamp(run.start + frame.time).astimezone(camera.zone)
+            clock = f"{moment:%Y-%m-%d %H:%M:%S %z}"
         lines = [f"{run.camera}  {clock}", *([f"{main.kind}: {main.why}"] if main else [])]
         yield Frame(frame.time, _captioned(image, lines))
 
