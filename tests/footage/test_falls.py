@@ -62,6 +62,13 @@ def test_a_hug_or_feet_at_the_picture_s_edge_are_nobody_lying(data, name):
     assert kinds_in(data / f"interactions/{name}.mp4", detect="fall") == []
 
 
+def test_a_track_that_slips_onto_the_shadow_of_someone_leaving_has_not_dropped_from_sight(data):
+    perception = Perception.find(needs=frozenset({"person", "looks", "object", "vehicle"}))
+    with VideoFile(data / "street/one-by-one.mp4") as video:
+        seen = observations_of((frame for frame in video if frame.time < 48), perception)
+    assert confirmed(alerts_of(seen)) == []
+
+
 def test_runners_who_leave_by_the_edge_have_not_fallen(data):
     assert kinds_in(data / "crowd/scene2-run-1.mp4", detect="fall") == []
 

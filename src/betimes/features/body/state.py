@@ -48,6 +48,7 @@ class BodyHistory:
         self.look: Look | None = None
         self.seen_down_at = math.inf  # since when looks have said that they are on the floor
         self.hidden_since = math.inf
+        self.at_side_at = -math.inf  # when they were last cut by a side of the picture
         self._landing: Look | None = None
         self._stature, self._uprightness = Stature(), posture.Uprightness()
         self._stature.update(Body.of(track), 0.0)
@@ -112,6 +113,8 @@ class BodyHistory:
         elapsed, self._time, is_held = min(time - self._time, 0.5), time, self.seen_at < time
         stature = self._stature.update(body, elapsed)
         self._is_sure |= track.is_sure
+        if body.room_at_sides(observation.edges) <= 1:
+            self.at_side_at = time
         if self._uprightness.update(body, elapsed, observation.edges) and not self.is_seen_down:
             self._upright_at = time
         if body.height > max(0.85 * stature, 1.8 * body.width):

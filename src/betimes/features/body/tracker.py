@@ -27,6 +27,7 @@ class LinkConfig:
     walking: float = 0.25  # body lengths a second
     walked_seconds: float = 3.0  # at that pace with next to nobody upright show a camera straight above
     edge: float = 0.05  # of their length: this near the picture's edge, they may just have left
+    leaving_seconds: float = 1.5  # and so they may for this long after they touched a side
     most_held: int = 20  # which bounds the cost if looks keep erring
 
 
@@ -165,8 +166,11 @@ class BodyTracker:
         reach = boxes.grown(look.xyxy, _LINKS.edge)
         is_inside = left < reach[0] and reach[2] < right and reach[3] < bottom
         others = (other for other in self._people.values() if other is not person)
-        return bool(is_inside) and not any(
-            boxes.shared_area(o.track.xyxy, boxes.grown(look.xyxy, 1.0)) for o in others
+        has_left = observation.time - person.at_side_at < _LINKS.leaving_seconds
+        return (
+            bool(is_inside)
+            and not has_left
+            and not any(boxes.shared_area(o.track.xyxy, boxes.grown(look.xyxy, 1.0)) for o in others)
         )
 
     def _new_id(self) -> int:
