@@ -59,8 +59,8 @@ class CameraPipeline:
 
     @property
     def misalignment(self) -> str | None:
-        """Say how to turn the picture, if people seem to walk sideways in it."""
-        if not (turn := self._orientation.turn):
+        """Say how to turn the picture, if it is watched for falls and people seem to walk sideways in it."""
+        if "looks" not in self.plan.needs or not (turn := self._orientation.turn):
             return None
         way, rotate = "upside down" if turn == 180 else "sideways", (self.plan.camera.rotate + turn) % 360
         return f"people seem to walk {way}, so falls are missed; set rotate = {rotate} for this camera"
