@@ -66,6 +66,8 @@ def test_the_commands_run(page, folder, cli):
             waving = [Move(STAND._replace(arms=angle), pace) for angle in (165, 110) * 2]
             draw_clip(folder / f"clips/wave/{number}.mp4", waving)
             draw_clip(folder / f"clips/none/{number}.mp4", [Move(STAND, 4 * pace)])
+    if page == "console":
+        cli("scan", "hall.mp4", "--store", "site-store", cwd=folder)
     wanted = [line for line in commands(page) if not NOT_RUN.search(line)]
     sees_objects = Perception.find().detects_objects
     lines = [line for line in wanted if sees_objects or not line.startswith("betimes scene ")]

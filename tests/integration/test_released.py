@@ -138,7 +138,8 @@ def test_learn_still_sees_a_fall_in_stored_tracks(site, cli):
     assert site.watcher.request("PUT", f"api/incidents/{RECOVERED['id']}/false-alarm", json={"on": True}).ok
     site.watcher.stop()
     result = cli("learn", "site.toml")
-    assert result.returncode == 1 and "nothing was changed" in result.stderr  # the held fall is just like it
+    assert result.stdout.count("refused: it looks like a real fall") == 1  # the held fall is just like it
+    assert "1 of 2 false alarms silenced" in result.stdout
     assert "teach nothing" not in result.stderr
 
 

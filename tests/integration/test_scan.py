@@ -74,7 +74,7 @@ def test_bad_files_are_named_and_the_rest_is_scanned_and_reported(cli, demo_vide
     assert (tmp_path / "out/alerts.jsonl").read_text() == result.stdout
     page = (tmp_path / "out/report.html").read_text()
     assert "<b>" not in page and "&lt;b&gt;[red]hall" in page
-    without_pictures = re.sub(r"base64,[\w+/=]+", "", page)
+    without_pictures = re.sub(r"(base64,|sha256-)[\w+/=]+", "", page)
     assert re.findall(r"\S*(?:http(?!-equiv)|//)\S*", without_pictures) == []
     assert page.count("data:image/jpeg") == 4 and page.count("<polyline") == 2
     with av.open(str(next((tmp_path / "out").glob("*.annotated.mp4")))) as annotated:

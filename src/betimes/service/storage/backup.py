@@ -47,7 +47,7 @@ def restore(backup: Path, store: Path) -> None:
         try:
             with ZipFile(backup) as archive:
                 if database.FILE_NAME not in archive.namelist():
-                    raise BetimesError(f"{backup}: not a file that `betimes backup` wrote")
+                    raise BetimesError(f"{backup}: it is damaged, or `betimes backup` did not write it")
                 archive.extractall(part)
         except BadZipFile as error:
             raise BetimesError(f"{backup}: it is damaged, or is no ZIP file ({error})") from None
