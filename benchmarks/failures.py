@@ -17,7 +17,7 @@ import psutil
 
 from betimes.synthetic.demo import write_video
 from tests.support.household import FAILURES, Household, wait_for_message
-from tests.support.rig import Rig
+from tests.support.rig import Rig, until
 
 
 def outcome_of(home: Household, name: str, wait: float) -> str:
@@ -36,6 +36,10 @@ def outcome_of(home: Household, name: str, wait: float) -> str:
         home.watcher.request("POST", f"api/incidents/{incident['id']}/acknowledge")
     if home.watcher.get("status")["open"] or outcome != "delivered":
         home.get_up()
+    try:  # or the next fall would be part of this incident
+        until(lambda: not home.watcher.get("status")["open"], 40)
+    except TimeoutError:
+        return f"lost: its incident did not end, after {name}"
     return outcome
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,6 +35,7 @@ OUTLINE_SIDE = 48
 FLOW_GRID = (32, 24)  # columns, rows
 REFRESH_SECONDS = 0.19  # a body that is only carried over is still somewhere, and is judged this often
 _THUMBNAIL_SIDE = 160
+_LUMA = np.array([[0.098, 0.504, 0.257, 16]])  # of blue, green and red, as in BT.601
 
 
 def as_complex(pairs: Floats) -> Flow:
@@ -70,15 +72,19 @@ class Frame:
         return (pixels.shape[1], pixels.shape[0]) if isinstance(pixels, np.ndarray) else pixels.size
 
     def thumbnail(self) -> Image:
-        """An upright, grey sample of it, at next to no cost."""
-        return (
-            sampled(self.pixels)[..., 1] if isinstance(self.pixels, np.ndarray) else self.pixels.thumbnail()
-        )
+        """Return an upright, grey sample of it, at next to no cost."""
+        return luma_of(self.pixels) if isinstance(self.pixels, np.ndarray) else self.pixels.thumbnail()
 
 
 def sampled(image: Image) -> Image:
-    stride = max(max(image.shape[:2]) // _THUMBNAIL_SIDE, 1)
-    return image[::stride, ::stride]
+    share = 1 / max(max(image.shape[:2]) // _THUMBNAIL_SIDE, 1)
+    is_a_sliver = min(image.shape[:2]) * share < 1
+    return image if is_a_sliver else cv2.resize(image, None, None, share, share, cv2.INTER_NEAREST)
+
+
+def luma_of(image: Image) -> Image:
+    """Return a sample of a picture in the grey levels that video is coded in."""
+    return cv2.transform(sampled(image), _LUMA)
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,7 +75,7 @@ class PosePerception:
         self._frame_at = time
         if time - self._thumbnail_at >= _THUMBNAIL_EVERY or frame.size != last.size:
             self._thumbnail_at = time
-            is_still = self._change_detector.holds(frame, self._exposure.gain) and frame.size == last.size
+            is_still = self._change_detector.holds(frame, self._exposure.gain, self._is_asleep)
             # One more analysis after the last change, which finds everything at rest.
             if not (is_still and self._is_asleep and time - self._analysed_at < self._longest_sleep()):
                 self._scheduler.is_hurried, self._scheduler.frame_step = is_hurried, self._frame_step
@@ -199,6 +199,8 @@ class PosePerception:
 
     def _follow(self, frame: Frame, is_brief: bool) -> Motion:
         everyone, proven = self._people.occupied(frame.time) if self._people and not is_brief else ((), ())
+        if self._looks and not is_brief:  # or someone who lies still with no track would become background
+            proven = [*proven, *(xyxy - self._borders.inside[:2] * 2 for xyxy in self._looks.held)]
         self._sensor.is_crowded = self._scheduler.has_walkers
         motion = self._sensor.update(frame, everyone, proven, is_brief)
         if self._vehicles:  # first: its detections, at full size, serve for people too

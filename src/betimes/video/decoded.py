@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from betimes.core.types import Image, sampled
+from betimes.core.types import Image, luma_of, sampled
 
 _LUMA_FIRST = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"})
 
@@ -40,8 +40,9 @@ class Decoded:
         return np.ascontiguousarray(np.rot90(image, self._turns))
 
     def thumbnail(self) -> Image:
-        if self._frame.format.name not in _LUMA_FIRST or (plane := self._frame.planes[0]).line_size < 0:
-            return sampled(self.image())[..., 1]
-        rows = np.frombuffer(plane, np.uint8, plane.buffer_size).reshape(plane.height, -1)
-        luma = sampled(rows[:, : plane.width])
-        return np.rot90(luma, self._turns) if self._turns else luma
+        frame, plane = self._frame, self._frame.planes[0]
+        is_as_shown = self._width == frame.width and not frame.interlaced_frame
+        if not is_as_shown or frame.format.name not in _LUMA_FIRST or plane.line_size < 0:
+            return luma_of(self.image())
+        rows = np.frombuffer(plane, np.uint8, plane.buffer_size).reshape(plane.height, -1)[:, : plane.width]
+        return sampled(np.rot90(rows, self._turns) if self._turns else rows)

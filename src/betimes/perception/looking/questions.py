@@ -74,7 +74,8 @@ def regions_of(
         is_lost = track.id not in seen.bodies
         if is_lost and is_view_new:  # there is no foreground yet to show where they went
             xyxy, is_lost = xyxy + np.array([-0.2, 0, 0.2, 0.1]) * stature, False
-        if under or not is_lost:  # or else they have simply left
+        # Someone who is lost has simply left, unless they were down: they may only match the floor.
+        if under or not is_lost or person.is_down:
             length = max(stature, 0.8 * boxes.longer_side(xyxy))
             regions.append(
                 Region(xyxy, length, track.id, is_lost or track in standing, person.head_drop(seen.time))

@@ -39,6 +39,7 @@ class LookConfig:
     emptied: float = 0.4  # and under this, whoever lay there may have gone
     moved: float = 0.2  # as they may have if their box overlaps the look's less than this
     survey_seconds: float = 5.0  # after a view begins or a shape settles, it is searched for someone lying
+    gap_seconds: float = 5.0  # with no picture, after which anything may have happened
     survey_every: float = 15.0  # seconds between such searches, at the least
 
 
@@ -72,6 +73,11 @@ class LookScheduler:
             or self._time - self._moved_at < 0.5
         )
 
+    @property
+    def held(self) -> list[Floats]:
+        """Return the places where looks have found someone on the floor."""
+        return [person.track.xyxy for person in self._bodies.people if person.is_seen_down]
+
     def look_at(self, xyxy: Floats) -> None:
         """Ask about a place at the next frame, such as where someone lay before a restart."""
         self._wanted.append((self._time, Question(xyxy, self._time)))
@@ -82,11 +88,11 @@ class LookScheduler:
         """Add any looks that have been answered. The image is the part inside `seen.edges`."""
         time = seen.time
         self._allowance = min(self._allowance + (time - self._time) / _CONFIG.refill_seconds, _CONFIG.burst)
-        self._time = time
+        is_after_gap, self._time = time - self._time > _CONFIG.gap_seconds, time
         self._flows.add(seen)
         if self._flows.fastest > 0.1 * max(seen.size):
             self._moved_at = time
-        if seen.is_new_view:
+        if seen.is_new_view or is_after_gap:
             self._view_began_at = time
         known = self._bodies.update(seen)
         if blobs is not None and (is_last or time - self._searched_at >= _CONFIG.every):
