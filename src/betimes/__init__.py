@@ -1,58 +1,45 @@
 """Betimes says that a fall or another sudden event has begun, before it is over, and why."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from os import PathLike, fspath
-from pathlib import Path
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from betimes.core.errors import BetimesError, InputError
 
 if TYPE_CHECKING:
+    from betimes import fuzzy
+    from betimes.api.analysis import Analysis
+    from betimes.api.files import analyse, scan
+    from betimes.api.stream import Stream
+    from betimes.api.teaching import describe, evaluate, learn_rule, train
     from betimes.core.types import Alert
 
-__all__ = ["Alert", "BetimesError", "InputError", "scan"]
+__all__ = [
+    "Alert",
+    "Analysis",
+    "BetimesError",
+    "InputError",
+    "Stream",
+    "analyse",
+    "describe",
+    "evaluate",
+    "fuzzy",
+    "learn_rule",
+    "scan",
+    "train",
+]
+_MODULE_OF = {
+    "Alert": "core.types",
+    "Analysis": "api.analysis",
+    "Stream": "api.stream",
+    **dict.fromkeys(("analyse", "scan"), "api.files"),
+    **dict.fromkeys(("describe", "evaluate", "learn_rule", "train"), "api.teaching"),
+}
 
 
 def __getattr__(name: str) -> object:
-    """`Alert` comes with NumPy, which `betimes --help` must not wait for."""
-    if name != "Alert":
+    """Load each name when it is first used, so that `betimes --help` waits for none of them."""
+    if name == "fuzzy":
+        return import_module("betimes.fuzzy")
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'betimes' has no attribute {name!r}")
-    from betimes.core.types import Alert
-
-    return Alert
-
-
-def scan(
-    path: str | PathLike[str],
-    detect: str | Sequence[str] = (),
-    model: str | PathLike[str] | None = None,
-    *,
-    config: str | PathLike[str] | None = None,
-    camera: str | None = None,
-    start: datetime | None = None,
-    fps: float | None = None,
-    size: tuple[int, int] | None = None,
-    threads: int = 1,
-) -> Iterator["Alert"]:
-    """Yield the alerts of a video, a track file or a folder, as they are raised.
-
-    If any file could not be read, `InputError` names each one after the rest have been scanned.
-    """
-    # Imported here, so that `betimes.fuzzy` alone loads no video or network library.
-    from betimes.pipeline.planner import Planner
-    from betimes.pipeline.recordings import Recording, planned
-    from betimes.pipeline.scanning import find_sources, scan_in_threads
-
-    kinds = detect.split(",") if isinstance(detect, str) else detect
-    planner = Planner(Path(config) if config else None, Path(model) if model else None, kinds, camera)
-    recording = Recording(start, fps, size)
-    names = find_sources(fspath(path), recording)
-    perception, failures = planner.perception_for(names), list[str]()
-    for _, _, outcome in scan_in_threads(planned(names, planner, recording), perception, recording, threads):
-        if isinstance(outcome, InputError):
-            failures += outcome.args
-        elif outcome:
-            yield outcome
-    if failures:
-        raise InputError(*failures)
+    return getattr(import_module(f"betimes.{_MODULE_OF[name]}"), name)

@@ -19,7 +19,8 @@ import typer
 from betimes.core.errors import BetimesError, InputError
 
 COMMANDS = (
-    "demo scan why index search evidence weights check train usual evaluate operators compare "
+    "demo scan why tracks index search evidence weights check train describe learn-rule usual evaluate "
+    "operators compare "
     "scene scene-train scene-evaluate watch node test-alert link console incidents report "
     "learn backup restore"
 ).split()

@@ -8,18 +8,17 @@ from typing import Annotated
 import typer
 
 from betimes.cli import options
-from betimes.cli.clips import folded, gathered
-from betimes.cli.scores import describe_folds
+from betimes.cli.progress import TERMINAL
 from betimes.cli.terminal import notice, say, say_json, show_table
 from betimes.config.fields import plain_name
 from betimes.config.loading import unknown
 from betimes.core.errors import BetimesError
 from betimes.datasets.labels import Clip, load_all
+from betimes.evaluation.replay import Folds
 from betimes.kinds.shipped import UNUSUAL
-from betimes.perception.factory import Perception
-from betimes.perception.io.mot import is_track_file
+from betimes.perception.io.track_files import is_track_file
 from betimes.report.comparison import LEGEND, left_out, table_of, write_comparison
-from betimes.training.trainer import Method
+from betimes.training.trainer import Method, Trainer
 
 
 def command(
@@ -61,10 +60,11 @@ def _compare(
         )
     out.mkdir(parents=True, exist_ok=True)  # before the long wait
     names = [name for name in METHODS if name in wanted or not wanted]
-    perception = Perception.find(method.perception, needs=method.needs_for(clips))
-    trainer, folds = folded(clips, method, perception, fresh, most_folds)
-    rows = gathered("Comparing", len(names), compare(trainer, folds, perception, labels, names))
-    headline = f"{len(trainer.clips)} clips; {describe_folds(folds)}."
+    perception = method.perception_for(clips)
+    trainer = Trainer.watching(clips, method, TERMINAL, fresh)
+    folds = Folds.of_trainer(trainer, most_folds)
+    rows = TERMINAL.gathered("Comparing", len(names), compare(trainer, folds, perception, labels, names))
+    headline = f"{len(trainer.clips)} clips; {folds.words}."
     if as_json:
         for row in rows:
             say_json(row)

@@ -10,15 +10,14 @@ from filelock import FileLock, Timeout
 from betimes.archive.index import Index
 from betimes.archive.indexing import Workers, on_all_cores, pieces_of
 from betimes.cli import options
-from betimes.cli.scan import typed_recording
 from betimes.cli.terminal import ProgressBar, complain, keep_results_apart, say
 from betimes.core.errors import BetimesError, InputError
 from betimes.core.types import Need
 from betimes.perception.factory import Perception
-from betimes.perception.io.mot import is_track_file
+from betimes.perception.io.track_files import is_track_file
 from betimes.pipeline.plan import needs_of
 from betimes.pipeline.planner import Planner
-from betimes.pipeline.recordings import runs_in
+from betimes.pipeline.recordings import Recording, runs_in
 from betimes.pipeline.scanning import find_sources
 from betimes.video.timeline import Run
 
@@ -34,7 +33,7 @@ def command(
     fps: options.Fps = None,
     cluster: options.Cluster = None,
 ) -> None:
-    planner, recording = Planner(config, model, detect.split(","), camera), typed_recording(start, fps, None)
+    planner, recording = Planner(config, model, detect.split(","), camera), Recording.typed(start, fps, None)
     names, errors = list[str](), list[str]()
     for path in paths:
         try:

@@ -7,14 +7,12 @@ import typer
 
 from betimes import fuzzy
 from betimes.cli import options
-from betimes.cli.clips import folded, gathered
-from betimes.cli.scores import describe_folds
+from betimes.cli.progress import TERMINAL
 from betimes.cli.terminal import say, say_json, show_table
 from betimes.datasets.labels import Clip, labels_of, load_all
 from betimes.evaluation.classification_metrics import naming_summary
-from betimes.evaluation.replay import run_held_out
-from betimes.perception.factory import Perception
-from betimes.training.trainer import Method
+from betimes.evaluation.replay import Folds, run_held_out
+from betimes.training.trainer import Method, Trainer
 
 
 def command(
@@ -33,9 +31,11 @@ def command(
 def _score_operators(
     clips: Sequence[Clip], method: Method, most_folds: int | None, as_json: bool, fresh: bool
 ) -> int:
-    perception = Perception.find(method.perception, needs=method.needs_for(clips))
-    trainer, folds = folded(clips, method, perception, fresh, most_folds)
-    fits = gathered("Fitting", len(folds.held_out), map(trainer.fit_for_any_inference, folds.held_out))
+    trainer = Trainer.watching(clips, method, TERMINAL, fresh)
+    folds = Folds.of_trainer(trainer, most_folds)
+    fits = TERMINAL.gathered(
+        "Fitting", len(folds.held_out), map(trainer.fit_for_any_inference, folds.held_out)
+    )
 
     def cell(implication: str, structure: str) -> dict:
         outcomes = [
@@ -49,12 +49,12 @@ def _score_operators(
         return {"implication": implication, "structure": structure, **figures, "accuracy_at_end": best}
 
     pairs = list(product(fuzzy.IMPLICATIONS, fuzzy.STRUCTURES))
-    cells = gathered("Scoring", len(pairs), (cell(*pair) for pair in pairs))
+    cells = TERMINAL.gathered("Scoring", len(pairs), (cell(*pair) for pair in pairs))
     if as_json:
         for each in cells:
             say_json(each)
     else:
-        say(f"{len(trainer.clips)} clips; {describe_folds(folds)}.")
+        say(f"{len(trainer.clips)} clips; {folds.words}.")
         say("Each cell: first alert right / its mean NTtoD / highest membership right by the end.")
         rows = [
             [name, *(_cell_text(c) for c in cells if c["implication"] == name)] for name in fuzzy.IMPLICATIONS

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from betimes.cli.clips import gathered
+from betimes.cli.progress import TERMINAL
 from betimes.cli.terminal import complain
 from betimes.core.errors import InputError
 from betimes.core.files import read_text
@@ -27,7 +27,7 @@ def read_pictures(labels: Path) -> tuple[list[Clip], list[Picture], int]:
             complain(error)
             return None
 
-    pictures = gathered("Finding objects", len(clips), map(picture, clips))
+    pictures = TERMINAL.gathered("Finding objects", len(clips), map(picture, clips))
     if not any(pictures):
         raise InputError("none of the labelled pictures could be read")
     read = [clip for clip, each in zip(clips, pictures, strict=True) if each]

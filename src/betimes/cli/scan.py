@@ -1,9 +1,7 @@
 """Find events in recordings."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +26,7 @@ from betimes.pipeline.scanning import Finding, Scan, Steps, find_sources, scan_i
 
 def command(
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Videos, MOT track files, or folders.")
+        list[str], typer.Argument(metavar="PATH...", help="Videos, track or keypoint files, or folders.")
     ],
     detect: options.Detect = "",
     model: options.ModelFile = None,
@@ -52,19 +50,8 @@ def command(
 ) -> None:
     planner = Planner(config, model, detect.split(","), camera, not no_detector, store)
     raise typer.Exit(
-        run_scan(paths, planner, typed_recording(start, fps, size), as_json, out, store, threads, cluster)
+        run_scan(paths, planner, Recording.typed(start, fps, size), as_json, out, store, threads, cluster)
     )
-
-
-def typed_recording(start: str | None, fps: float | None, size: str | None) -> Recording:
-    sides = re.fullmatch(r"([1-9]\d{0,3}) ?[x×] ?([1-9]\d{0,3})", size.strip().lower()) if size else None
-    if size and not sides:
-        raise BetimesError(f"--size is WIDTHxHEIGHT, such as 768x576, not {size!r}")
-    try:
-        started = datetime.fromisoformat(start.strip()) if start else None
-    except ValueError:
-        raise BetimesError(f"--start is a date and time, such as 2026-03-01T22:15, not {start!r}") from None
-    return Recording(started, fps, (int(sides[1]), int(sides[2])) if sides else None)
 
 
 def run_scan(

@@ -7,7 +7,6 @@ import typer
 
 from betimes.cli import options
 from betimes.cli.pictures import load_scene_model, read_pictures
-from betimes.cli.scores import describe_folds
 from betimes.cli.terminal import say, say_json, show_table
 from betimes.evaluation.replay import Folds
 from betimes.scenes.learning import alpha_score, fit_scenes, scenes_of
@@ -30,7 +29,7 @@ def command(
         for held_out in folds.held_out:
             fitted = fit_scenes([picture for at, picture in enumerate(pictures) if at not in held_out])
             said |= {at: scenes_of(fitted, pictures[at]) for at in held_out}
-        method = describe_folds(folds)
+        method = folds.words
     else:
         given = load_scene_model(model)
         said, method = {at: scenes_of(given, picture) for at, picture in enumerate(pictures)}, "not refitted"

@@ -3,19 +3,7 @@
 from typing import Any
 
 from betimes.cli.terminal import heading, say, show_table
-from betimes.evaluation.replay import Folds
 from betimes.report.figures import STAGE_HEADER, headlines, mistakes, stage_rows
-
-
-def describe_folds(folds: Folds) -> str:
-    if folds.by_group:
-        return f"refitted {len(folds.held_out)} times, each time leaving out whole groups"
-    if folds.is_of_one_view:
-        return f"refitted {len(folds.held_out)} times, each time leaving out one clip of the view"
-    return (
-        f"refitted {len(folds.held_out)} times, leaving out clips. This score is optimistic: with no groups, "
-        "the same people and rooms are on both sides"
-    )
 
 
 def show_scores(summary: dict[str, Any], by_name: bool) -> None:

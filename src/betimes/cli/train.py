@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from betimes.cli import options
-from betimes.cli.clips import gathered, new_trainer, observe_clips
-from betimes.cli.scores import describe_folds, show_scores
+from betimes.cli.progress import TERMINAL
+from betimes.cli.scores import show_scores
 from betimes.cli.terminal import heading, notice, say, show_table
-from betimes.core.errors import BetimesError
 from betimes.core.files import require_replaceable_by_model, write_text
 from betimes.datasets.labels import load_all
 from betimes.datasets.observed import ObservedClip
@@ -18,11 +17,10 @@ from betimes.engine.model import Model
 from betimes.evaluation.replay import Folds, cross_validate
 from betimes.evaluation.summary import summarise
 from betimes.kinds.shipped import UNUSUAL, labels_of_model
-from betimes.perception.factory import Perception
-from betimes.report.model_wording import describe
+from betimes.report.model_wording import HEADER, describe
 from betimes.report.training import Shown, write_training_page
 from betimes.training.inspection import Finding, inspect
-from betimes.training.trainer import Method, Trainer, require_something_to_learn
+from betimes.training.trainer import Method, Trainer
 
 _HELD_OUT_FOLDS = 3
 _REMEDIES = {
@@ -45,26 +43,23 @@ def command(
     out: Annotated[Path | None, typer.Option(help="A folder for a page that shows whom it followed.")] = None,
     score: Annotated[bool, typer.Option(help="Also score it on held-out clips.")] = True,
     fresh: options.Fresh = False,
+    fps: options.Fps = None,
 ) -> None:
     method = Method.chosen(perception, preset, actors, implication, structure, detect.split(","))
     clips = load_all(labels, relabel or ())
     require_replaceable_by_model(output)
     taught = method.labels_in(clips)
-    require_something_to_learn(clips)
-    observed = observe_clips(clips, Perception.find(method.perception, needs=method.needs_for(clips)), fresh)
-    trainer = new_trainer(observed, method)
+    trainer = Trainer.watching(clips, method, TERMINAL, fresh, fps)
+    observed = trainer.clips
     findings = [
         inspect(clip, trainer.followed(at), [label for label in taught if label != UNUSUAL])
         for at, clip in enumerate(observed)
     ]
     _show_findings([finding for of_clip in findings for finding in of_clip])
-    model = trainer.fit()
-    if unseen := [label for label in taught if not model or label not in labels_of_model(model)]:
-        raise BetimesError(f"nobody was seen in any clip of {', '.join(unseen)}; mend or remove those clips")
-    assert model
+    model = trainer.fit_all(taught)
     write_text(output, model.as_text())
     heading("What it learned")
-    show_table(["Action", "Begins with", "Confirmed by"], describe(model))
+    show_table(HEADER, describe(model))
     if score:
         _show_held_out(trainer, model)
     if out:
@@ -103,6 +98,6 @@ def _show_held_out(trainer: Trainer, model: Model) -> None:
     if len(folds.held_out) < 2:
         notice("There is no held-out score: that needs more than one clip.")
         return
-    outcomes = gathered("Scoring held-out clips", len(trainer.clips), cross_validate(trainer, folds))
+    outcomes = TERMINAL.gathered("Scoring held-out clips", len(trainer.clips), cross_validate(trainer, folds))
     heading("Held-out score")
-    show_scores(summarise(outcomes, labels_of_model(model), describe_folds(folds)), by_name=False)
+    show_scores(summarise(outcomes, labels_of_model(model), folds.words), by_name=False)

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from betimes.cli import options
-from betimes.cli.scan import typed_recording
 from betimes.cli.terminal import say, say_json, show_table
 from betimes.core.errors import BetimesError
 from betimes.core.types import Alert, FrameResult
 from betimes.datasets.labels import seconds_in
 from betimes.pipeline.planner import Planner
+from betimes.pipeline.recordings import Recording
 from betimes.pipeline.scanning import Scan
 from betimes.report.diagnosis import rows_of
 
@@ -38,7 +38,7 @@ def command(
         raise BetimesError("--to must be later than --from")
     planner = Planner(config, model, detect.split(","), camera)
     plan = planner.plan(path)
-    scan = Scan(path, plan, planner.perception_for([path]), typed_recording(None, fps, size))
+    scan = Scan(path, plan, planner.perception_for([path]), Recording.typed(None, fps, size))
     rows, alerts = list[dict[str, Any]](), list[Alert]()
     for result in _telling(scan, first, last):
         rows += rows_of(result)

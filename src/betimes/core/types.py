@@ -31,6 +31,7 @@ HEAD = [0, 1, 2, 3, 4]
 SHOULDERS, ELBOWS, WRISTS = [5, 6], [7, 8], [9, 10]
 HIPS, KNEES, ANKLES = [11, 12], [13, 14], [15, 16]
 JOINT_COUNT = 17
+UNKNOWN_SIZE = (10**6, 10**6)  # of the picture that some tracks came from: nobody is at its far edges
 OUTLINE_SIDE = 48
 FLOW_GRID = (32, 24)  # columns, rows
 REFRESH_SECONDS = 0.19  # a body that is only carried over is still somewhere, and is judged this often

@@ -13,6 +13,7 @@ from betimes.config.loading import unknown
 from betimes.core.errors import BetimesError
 from betimes.core.files import read_text, typed_path
 from betimes.datasets.label_studio import read_tasks
+from betimes.perception.io.track_files import KEYPOINT_SUFFIXES
 from betimes.video.finding import VIDEO_SUFFIXES, find_videos
 
 NOTHING = "none"
@@ -93,7 +94,9 @@ def _clips(rows: Iterable[_Row], folder: Path) -> list[Clip]:
 
 def _folder_rows(folder: Path, suffixes: Collection[str]) -> Iterator[_Row]:
     """In LABEL/GROUP/clip.mp4, the inner folder is the group."""
-    for video in find_videos(str(folder), suffixes):
+    for video in find_videos(
+        str(folder), suffixes, otherwise=KEYPOINT_SUFFIXES if ".mp4" in suffixes else ()
+    ):
         relative = Path(video).relative_to(folder)
         if len(relative.parts) < 2:
             raise BetimesError(f"{video}: move it into a folder named after its label, or after {NOTHING!r}")

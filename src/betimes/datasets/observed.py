@@ -1,7 +1,7 @@
 """This observes labelled clips once, and keeps the observations in the cache."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
@@ -9,11 +9,12 @@ from pathlib import Path
 from betimes.config.settings import Camera
 from betimes.core.cpu import cores
 from betimes.core.errors import InputError, failing_alone
+from betimes.core.progress import Progress
 from betimes.core.types import Frame, Observation
 from betimes.datasets.labels import Clip
 from betimes.perception.factory import Perception
-from betimes.perception.io.mot import TrackFile, is_track_file
 from betimes.perception.io.observations import load_observations, save_observations
+from betimes.perception.io.track_files import is_track_file, open_tracks
 from betimes.perception.models.weights import cache_folder
 from betimes.pipeline.camera import CameraPipeline
 from betimes.pipeline.plan import CameraPlan
@@ -40,6 +41,7 @@ def observe(
     fresh: bool = False,
     rate: float | None = None,
     cameras: Mapping[Path, Camera] | None = None,
+    in_processes: bool = True,
 ) -> Iterator[ObservedClip | InputError]:
     """One result for each clip, in order. `fresh` ignores the cache; `rate` is for those with no timestamps.
 
@@ -51,8 +53,14 @@ def observe(
     files = {
         video: folder / f"{perception.fingerprint(video, camera_of[video], rate)}.npz" for video in videos
     }
+    workers = min(cores(), _MAX_WORKERS)
+    perception = perception if in_processes else perception.shared_by(workers)
     # Processes start only when there is work for them.
-    with ProcessPoolExecutor(min(cores(), _MAX_WORKERS), get_context("spawn")) as pool:
+    with (
+        ProcessPoolExecutor(workers, get_context("spawn"))
+        if in_processes
+        else ThreadPoolExecutor(workers) as pool
+    ):
         jobs = {
             video: pool.submit(_perceive, video, perception, camera_of[video], rate, file)
             for video, file in files.items()
@@ -70,6 +78,23 @@ def observe(
             pool.shutdown(cancel_futures=True)
 
 
+def observe_readable(
+    clips: Sequence[Clip],
+    perception: Perception,
+    progress: Progress,
+    fresh: bool = False,
+    rate: float | None = None,
+    cameras: Mapping[Path, Camera] | None = None,
+) -> list[ObservedClip]:
+    """Return those that could be read, and tell of each other one."""
+    watching = observe(clips, perception, fresh, rate, cameras, progress.may_start_processes)
+    results = progress.gathered("Watching the clips", len(clips), watching)
+    progress.failed([result for result in results if isinstance(result, InputError)])
+    if not (observed := [result for result in results if isinstance(result, ObservedClip)]):
+        raise InputError("none of the labelled videos could be read")
+    return observed
+
+
 def _checked(observed: ObservedClip) -> ObservedClip:
     """A spreadsheet turns 1:02 into 01:02:00, and some labels count frames."""
     start = max((event.span[0] for event in observed.clip.events if event.span), default=0.0)
@@ -84,7 +109,7 @@ def _checked(observed: ObservedClip) -> ObservedClip:
 def _load(path: Path, cached: Path | None, rate: float | None) -> list[Observation]:
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    return load_observations(cached) if cached else list(TrackFile(path, rate))
+    return load_observations(cached) if cached else list(open_tracks(path, rate))
 
 
 def _perceive(video: Path, perception: Perception, camera: Camera, rate: float | None, file: Path) -> None:

@@ -50,6 +50,7 @@ class EventEngine:
             for name in set[str]().union(*(spec.cue_sets for spec in specs))
         }
         self._readings: list[Reading] = []
+        self.measurements: Mapping[str, Mapping[Subject, Measurement]] = {}  # the latest, by set of cues
         self.incidents = {name: Incidents(source, self._specs[name], new_id) for name in alerting}
 
     def take_over(self, earlier: "EventEngine") -> None:
@@ -112,7 +113,7 @@ class EventEngine:
 
     def _evidence(self, observation: Observation) -> dict[str, dict[Subject, Evidence]]:
         measurements: dict[str, dict[Subject, Measurement]] = {name: {} for name in self._cues}
-        scored = {}
+        scored, self.measurements = {}, measurements
         for name, stream in self._cues.items():
             with isolated(f"measuring {name}"):
                 measurements[name] = measured = stream.update(observation)

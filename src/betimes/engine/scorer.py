@@ -7,18 +7,13 @@ import numpy as np
 
 from betimes import fuzzy
 from betimes.core.types import Floats
-from betimes.engine.model import Inference, Table
+from betimes.engine.model import Table
 from betimes.features.cue_sets import CUE_SETS
 from betimes.features.stream import tell
+from betimes.fuzzy.products import join
 
 _LEAST_SEEN = 0.3  # of a column's weight must rest on known cues
 _REASONS, _LEAST_REASON = 3, 0.3  # how many to give, and how strong against the first
-
-
-def join(implied: Floats, r: Floats, s: Floats, weights: Floats, inference: Inference) -> Floats:
-    """The product of each column, from its terms' implications. A minimum takes no weights."""
-    weighted = inference.structure in fuzzy.WEIGHTED_STRUCTURES
-    return fuzzy.infer(implied, r, s, inference.structure, weights if weighted else None)
 
 
 class Scorer:
@@ -62,7 +57,7 @@ class Scorer:
         values = cues[self._positions]
         r = self._partitions(values)[:, None]
         implied = memory(r, self._s, elapsed)
-        product = join(implied, r, self._s, self._weights, self._inference)
+        product = join(implied, r, self._s, self._weights, self._inference.structure)
         by_column = 0.5 + 0.5 * np.tanh(self._slopes * (product - self._midpoints))  # the logistic
         np.copyto(by_column, product, where=self._is_raw)
         by_column[np.isnan(values) @ self._shares > 1 - _LEAST_SEEN] = 0

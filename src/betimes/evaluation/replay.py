@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from betimes.core.errors import BetimesError
 from betimes.datasets.labels import Clip, labels_of
 from betimes.datasets.observed import ObservedClip
 from betimes.engine.event_engine import CueSource
@@ -53,6 +54,24 @@ class Folds:
     held_out: list[list[int]]
     by_group: bool  # otherwise the same person and room may be on both sides
     is_of_one_view: bool = False  # as is right for what is learned for one camera
+
+    @property
+    def words(self) -> str:
+        refitted = f"refitted {len(self.held_out)} times"
+        if self.by_group:
+            return f"{refitted}, each time leaving out whole groups"
+        if self.is_of_one_view:
+            return f"{refitted}, each time leaving out one clip of the view"
+        return (
+            f"{refitted}, leaving out clips. This score is optimistic: with no groups, "
+            "the same people and rooms are on both sides"
+        )
+
+    @classmethod
+    def of_trainer(cls, trainer: Trainer, most: int | None = None) -> "Folds":
+        if len(trainer.clips) < 2:
+            raise BetimesError("cross-validation needs more than one clip")
+        return cls.of([each.clip for each in trainer.clips], most)
 
     @classmethod
     def of(cls, clips: Sequence[Clip], most: int | None = None) -> "Folds":

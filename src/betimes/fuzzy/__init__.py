@@ -7,6 +7,8 @@
 array([0.2, 0.2, 1. ])
 """
 
+from typing import TYPE_CHECKING
+
 from betimes.fuzzy.implications import (
     IMPLICATIONS,
     Implication,
@@ -35,7 +37,12 @@ from betimes.fuzzy.products import (
 from betimes.fuzzy.spacetime import SpaceTime
 from betimes.fuzzy.terms import FuzzyNumber, Partitions, QuantitySpace
 
+if TYPE_CHECKING:
+    from betimes.fuzzy.estimators import BKClassifier, Fuzzifier
+
 __all__ = [
+    "BKClassifier",
+    "Fuzzifier",
     "IMPLICATIONS",
     "STRUCTURES",
     "WEIGHTED_STRUCTURES",
@@ -62,3 +69,12 @@ __all__ = [
     "willmott",
     "yager",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Load the estimators only when they are asked for, since scikit-learn takes a second to import."""
+    if name not in ("BKClassifier", "Fuzzifier"):
+        raise AttributeError(f"module 'betimes.fuzzy' has no attribute {name!r}")
+    from betimes.fuzzy import estimators
+
+    return getattr(estimators, name)

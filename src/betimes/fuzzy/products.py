@@ -86,6 +86,13 @@ def infer(
     return joined
 
 
+def join(
+    implied: Degrees, rows: Degrees, columns: Degrees, weights: Degrees, structure: Structure
+) -> Degrees:
+    """Join as `infer` does, but leave out the weights of a structure that takes a minimum."""
+    return infer(implied, rows, columns, structure, weights if structure in WEIGHTED_STRUCTURES else None)
+
+
 def _relations(r: ArrayLike, s: ArrayLike) -> tuple[Degrees, Degrees]:
     rows, columns = np.asarray(r, dtype=float), np.asarray(s, dtype=float)
     if columns.ndim != 2 or rows.shape[-1:] != columns.shape[:1]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,12 @@ from typing import TYPE_CHECKING, Protocol, Self
 import cv2
 import numpy as np
 import pooch
+from numpy.typing import ArrayLike
 
 from betimes.config.settings import Camera
 from betimes.core.cpu import cores
 from betimes.core.errors import BetimesError
-from betimes.core.types import FALLS, Floats, Frame, Need, Observation, PerceptionName
+from betimes.core.types import FALLS, Floats, Frame, Image, Need, Observation, PerceptionName
 from betimes.perception.models import hub, weights
 from betimes.perception.version import code_version
 from betimes.video.finding import numbered_pictures
@@ -22,10 +24,14 @@ from betimes.video.reader import file_and_track
 
 if TYPE_CHECKING:
     from betimes.perception.looking.scheduler import Ask
-    from betimes.perception.models.blazepose import PoseEstimator
-    from betimes.perception.models.yolox import ObjectDetector, PoseDetector
+    from betimes.perception.models.blazepose import EstimatePose
+    from betimes.perception.models.yolox import DetectPeople
 
 log = logging.getLogger(__name__)
+
+
+Detector = Callable[[Image], ArrayLike]  # from a picture to (n, 5): each person's box and score
+PoseNetwork = Callable[[Image], ArrayLike | None]  # from an upright crop to one person's 17 keypoints
 
 
 class Tracker(Protocol):
@@ -59,6 +65,8 @@ class Perception:
     threads: int = 1  # that may run a network at one time
     appearance: Path | None = None  # SigLIP, if looks are needed and it is to be had
     is_live: bool = False  # then SigLIP is fetched and run in the background instead
+    own_detector: Detector | None = None
+    own_pose: PoseNetwork | None = None
 
     @classmethod
     def find(
@@ -128,13 +136,17 @@ class Perception:
             return live_appearance().ask
         return Appearance(self.appearance, self.threads).ask if self.appearance else None
 
-    def _estimators(self) -> tuple["ObjectDetector | PoseDetector", "PoseEstimator"]:
+    def _estimators(self) -> tuple["DetectPeople", "EstimatePose"]:
         from betimes.perception.models.blazepose import PoseEstimator
+        from betimes.perception.models.own import OwnDetector, OwnPoseEstimator
         from betimes.perception.models.yolox import ObjectDetector, PoseDetector
 
         landmarks, detector = self.networks
         finder = ObjectDetector if self.detects_objects else PoseDetector
-        return finder(detector, self.threads), PoseEstimator(landmarks, self.threads)
+        return (
+            OwnDetector(self.own_detector) if self.own_detector else finder(detector, self.threads),
+            OwnPoseEstimator(self.own_pose) if self.own_pose else PoseEstimator(landmarks, self.threads),
+        )
 
     def warm_up(self) -> None:
         """Compile the networks now, which would otherwise stall the first sight of a person."""

@@ -10,8 +10,8 @@ from betimes.core.errors import isolated
 from betimes.core.types import REFRESH_SECONDS, Floats, Frame, Image, Need, Observation, Track
 from betimes.perception.looking.scheduler import Ask, LookScheduler
 from betimes.perception.looking.survey import survey
-from betimes.perception.models.blazepose import PoseEstimator
-from betimes.perception.models.yolox import ObjectDetector, PoseDetector
+from betimes.perception.models.blazepose import EstimatePose
+from betimes.perception.models.yolox import DetectPeople, ObjectDetector
 from betimes.perception.motion.sensor import Motion, MotionSensor
 from betimes.perception.objects.static_objects import StaticObjectDetector
 from betimes.perception.preprocess.borders import Borders
@@ -34,8 +34,8 @@ class PosePerception:
     def __init__(
         self,
         needs: Collection[Need],
-        detector: ObjectDetector | PoseDetector,
-        pose: PoseEstimator,
+        detector: DetectPeople,
+        pose: EstimatePose,
         ask: Ask | None = None,
     ) -> None:
         self._looks = LookScheduler(ask, partial(survey, detector)) if ask else None

@@ -19,7 +19,7 @@ from betimes.features.body.tracker import BodyTracker
 from betimes.features.scene.orientation import Orientation
 from betimes.features.scene.zones import ZoneIndex
 from betimes.features.scene_state import SceneState
-from betimes.features.stream import Subject
+from betimes.features.stream import Measurement, Subject
 from betimes.perception.factory import Perception
 from betimes.perception.preprocess.masks import Masks
 from betimes.perception.preprocess.rotation import rotated
@@ -73,6 +73,11 @@ class CameraPipeline:
     @property
     def crossings(self) -> Mapping[tuple[str, str], int]:
         return self._engine.crossings
+
+    @property
+    def measurements(self) -> Mapping[str, Mapping[Subject, Measurement]]:
+        """Return everyone's latest cues, by the name of each set."""
+        return self._engine.measurements
 
     def is_in_rest_zone(self, xyxy: Floats) -> bool:
         return self._last is not None and self._bodies.in_rest_zone(xyxy, self._last.size)

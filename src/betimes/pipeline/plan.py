@@ -50,7 +50,7 @@ class RunOptions:
     detect: Sequence[str] = ()  # the kinds asked for; with none, the camera's own
     model: Model | None = None
     camera: Camera = field(default_factory=Camera)
-    boxes_only: bool = False  # the source is a track file
+    boxes_only: bool = False  # the source is a track file with no keypoints
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from betimes.config.loading import unknown
 from betimes.config.settings import Camera
 from betimes.core.errors import BetimesError
 from betimes.core.files import read_text, typed_path
+from betimes.engine.model import Model
 from betimes.kinds.registry import KindRegistry
 from betimes.perception.factory import Perception
-from betimes.perception.io.mot import is_track_file
+from betimes.perception.io.track_files import has_boxes_only, is_track_file
 from betimes.pipeline.plan import CameraPlan, RunOptions, SiteSettings, build_plan, needs_of
 from betimes.pipeline.site_models import SiteModelHistory, load_model
 from betimes.video.reader import file_and_track
@@ -37,13 +38,13 @@ class Planner:
     def __init__(
         self,
         config: Path | None = None,
-        model: Path | None = None,
+        model: Path | Model | None = None,
         detect: Sequence[str] = (),
         camera: str | None = None,
         use_detector: bool = True,
         store: Path | None = None,
     ) -> None:
-        self._model = load_model(model) if model else None
+        self._model = load_model(model) if isinstance(model, Path) else model
         self.settings = SiteSettings.load(config, self._model, store)
         self.cameras, self._detect = self.settings.site.cameras, detect
         self.config = config
@@ -62,7 +63,7 @@ class Planner:
             self._detect = registry.own or [label for label in labels if label in registry.kinds]
 
     def plan(self, source: str) -> CameraPlan:
-        return self.plan_for(self.camera_of(source), is_track_file(source))
+        return self.plan_for(self.camera_of(source), has_boxes_only(source))
 
     def plan_for(self, camera: Camera, boxes_only: bool = False) -> CameraPlan:
         key = camera.name, boxes_only
@@ -81,7 +82,7 @@ class Planner:
         usual = [typed_path(self.folder, camera.usual) for camera in self.cameras if camera.usual]
         store = self.settings.store_folder
         learned = SiteModelHistory(store).newest() if store else None
-        texts = [read_text(file) for file in (*self._files, *usual, learned) if file]
+        texts = [read_text(file) for file in (*self._files, *usual, learned) if isinstance(file, Path)]
         return texts, [camera.name for camera in self.cameras], list(self._detect), self.use_detector
 
     def together(self, sources: Sequence[str]) -> list[dict[str, CameraPlan]]:

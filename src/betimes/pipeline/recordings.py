@@ -1,16 +1,18 @@
 """This finds when each recording was made and by which camera, and groups those that are scanned together."""
 
 import logging
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from numbers import Real
 from pathlib import Path
 
 from betimes.config.settings import Camera
 from betimes.core.errors import BetimesError, InputError
-from betimes.perception.io.mot import is_track_file
+from betimes.perception.io.track_files import is_track_file
 from betimes.pipeline.plan import CameraPlan
 from betimes.pipeline.planner import Planner
 from betimes.video.reader import VideoFile, file_and_track
@@ -30,6 +32,26 @@ class Recording:
     started: datetime | None = None  # in its camera's time zone, unless it names one
     rate: float | None = None  # of whatever has no timestamps
     size: tuple[int, int] | None = None
+
+    @classmethod
+    def typed(
+        cls, start: str | datetime | None, fps: float | None, size: str | tuple[int, int] | None = None
+    ) -> "Recording":
+        """Read what a user gave, at the command line or in Python."""
+        text = "x".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
+        sides = re.fullmatch(r"([1-9]\d{0,3}) ?[x×] ?([1-9]\d{0,3})", text.strip().lower())
+        if size and not sides:
+            raise BetimesError(f"--size is WIDTHxHEIGHT, such as 768x576, not {size!r}")
+        if fps is not None and not (isinstance(fps, Real) and 0 < float(fps) < math.inf):
+            raise BetimesError(f"--fps is a number above 0, not {fps!r}")
+        try:
+            started = datetime.fromisoformat(str(start).strip()) if start else None
+        except ValueError:
+            raise BetimesError(
+                f"--start is a date and time, such as 2026-03-01T22:15, not {start!r}"
+            ) from None
+        started = start if isinstance(start, datetime) else started  # with its own zone's rules
+        return cls(started, fps, (int(sides[1]), int(sides[2])) if sides else None)
 
 
 def segment_of(name: str, camera: Camera, started: datetime | None = None) -> Segment:

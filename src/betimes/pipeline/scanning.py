@@ -20,7 +20,13 @@ from betimes.core.types import Alert, Frame, FrameResult, Observation
 from betimes.engine.event_engine import Clock
 from betimes.engine.fusion import CameraGroup
 from betimes.perception.factory import Perception
-from betimes.perception.io.mot import TRACK_SUFFIXES, TrackFile, is_track_file
+from betimes.perception.io.track_files import (
+    BOX_SUFFIXES,
+    KEYPOINT_SUFFIXES,
+    extent_of,
+    is_track_file,
+    open_tracks,
+)
 from betimes.pipeline.camera import CameraPipeline, group_of, in_step
 from betimes.pipeline.plan import CameraPlan
 from betimes.pipeline.recordings import Group, Recording
@@ -42,8 +48,10 @@ def find_sources(path: str, recording: Recording) -> list[str]:
     """A folder's text files are taken for tracks only with a frame rate, and with no footage beside them."""
     if is_address(path):
         raise BetimesError("scan reads files; for a camera's address, use `betimes watch`")
-    suffixes = VIDEO_SUFFIXES | TRACK_SUFFIXES if recording.rate else VIDEO_SUFFIXES
-    return [name for file in find_videos(path, suffixes, is_video) for name in tracks_of(file)]
+    suffixes = VIDEO_SUFFIXES | BOX_SUFFIXES if recording.rate else VIDEO_SUFFIXES
+    return [
+        name for file in find_videos(path, suffixes, is_video, KEYPOINT_SUFFIXES) for name in tracks_of(file)
+    ]
 
 
 def clock_of(start: float | None, camera: Camera) -> Clock | None:
@@ -68,7 +76,7 @@ class Scan:
         self.run = Run.of(Segment(source)) if isinstance(source, str) else source
         self.name, self.plan, self._rate, self._saved = self.run.name, plan, recording.rate, saved
         self._tracks = (
-            TrackFile(self.name, recording.rate, recording.size) if is_track_file(self.name) else None
+            open_tracks(self.name, recording.rate, recording.size) if is_track_file(self.name) else None
         )
         seen_by = None if self._tracks or saved else perception.following(plan.needs)
         clock = clock_of(self.run.start, plan.camera)
@@ -98,7 +106,8 @@ class Scan:
 
     def _observe(self) -> Iterator[tuple[Observation, Frame]]:
         if self._tracks:
-            canvas = np.broadcast_to(np.uint8(_CANVAS_GREY), (*self._tracks.extent[::-1], 3))
+            width, height = self._tracks.size or extent_of(self._tracks)
+            canvas = np.broadcast_to(np.uint8(_CANVAS_GREY), (height, width, 3))
             return ((observation, Frame(observation.time, canvas)) for observation in self._tracks)
         if self._saved:
             return (

@@ -9,6 +9,7 @@ from betimes.features.cue_sets import CUE_SETS
 from betimes.features.stream import tell
 from betimes.kinds.shipped import UNUSUAL
 
+HEADER = ["Action", "Begins with", "Confirmed by"]
 _PHRASES = 4
 
 

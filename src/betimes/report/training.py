@@ -5,7 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from betimes.core.types import FrameResult, Observation
+import numpy as np
+
+from betimes.core.types import Frame, FrameResult, Observation
+from betimes.perception.io.track_files import extent_of, is_track_file
 from betimes.report.drawing import Annotator
 from betimes.report.html import inline_picture, write_page
 from betimes.video.reader import open_video
@@ -29,8 +32,12 @@ def write_training_page(folder: Path, clips: Iterable[Shown]) -> Path:
 
 def _picture(clip: Shown) -> str:
     tracks = tuple(track for track in clip.observation.tracks if clip.subject in (None, track.id))
-    with open_video(clip.video) as video:
-        frame = next(frame for frame in video if frame.time >= clip.observation.time)
+    if is_track_file(clip.video):
+        width, height = extent_of([clip.observation])
+        frame = Frame(clip.observation.time, np.full((height + 16, width + 16, 3), 90, np.uint8))
+    else:
+        with open_video(clip.video) as video:
+            frame = next(frame for frame in video if frame.time >= clip.observation.time)
     return inline_picture(
         Annotator().draw(frame, FrameResult(replace(clip.observation, tracks=tracks))), width=320
     )

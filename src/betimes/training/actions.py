@@ -12,8 +12,9 @@ from betimes.datasets.observed import ObservedClip
 from betimes.engine.model import Action, Detector, Inference, Table
 from betimes.features.signal_cues import CUES_PER_SIGNAL
 from betimes.features.stream import CueSet
+from betimes.fuzzy.fitting import place_terms
 from betimes.training import augment
-from betimes.training.columns import fit_columns, place_terms
+from betimes.training.columns import fit_columns
 from betimes.training.recipe import Example, Followed, TableMaker
 from betimes.training.series import RecordedCues, Series, measure
 from betimes.training.thresholds import centred

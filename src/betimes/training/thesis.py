@@ -7,8 +7,8 @@ import numpy as np
 from betimes import fuzzy
 from betimes.engine.model import Action, Column, Detector, Inference, Row, Table
 from betimes.features.body.silhouette import THESIS
+from betimes.fuzzy.fitting import place_terms
 from betimes.training.actions import ActionExample, ActionRecipe
-from betimes.training.columns import place_terms
 from betimes.training.recipe import TableMaker
 
 _STATES, _CORE = 5, 0.5

@@ -9,20 +9,23 @@ from betimes import fuzzy
 from betimes.config.fields import plain_name
 from betimes.config.loading import unknown
 from betimes.core.errors import BetimesError
+from betimes.core.progress import QUIET, Progress
 from betimes.core.types import PEOPLE, Need, PerceptionName
 from betimes.datasets.labels import NOTHING, Clip, labels_of
-from betimes.datasets.observed import ObservedClip
+from betimes.datasets.observed import ObservedClip, observe_readable
 from betimes.engine.model import Model
 from betimes.features.body.silhouette import SILHOUETTE
 from betimes.features.body.skeleton import SKELETON
 from betimes.features.interaction.pair import PAIR
 from betimes.features.stream import nearest_other
 from betimes.kinds.fall import FALL
-from betimes.kinds.shipped import ASSAULT, UNUSUAL
+from betimes.kinds.shipped import ASSAULT, UNUSUAL, labels_of_model
+from betimes.perception.factory import Perception
+from betimes.perception.io.track_files import is_track_file
 from betimes.training.actions import ActionRecipe
 from betimes.training.assault import AssaultRecipe
 from betimes.training.fall.recipe import FallRecipe
-from betimes.training.recipe import Followed, Recipe
+from betimes.training.recipe import Example, Followed, Recipe
 from betimes.training.series import RecordedCues
 from betimes.training.thesis import ThesisRecipe
 from betimes.training.usual import learn_usual, ordinary_part
@@ -59,6 +62,14 @@ class Method:
             needs.add("flow")
         return frozenset(needs)
 
+    def perception_for(self, clips: Sequence[Clip], use_detector: bool = True) -> Perception:
+        """Find the weights that some clips need. Keypoint files need none."""
+        if not all(is_track_file(clip.path) for clip in clips):
+            return Perception.find(self.perception, use_detector, self.needs_for(clips))
+        if self.perception != "pose":
+            raise BetimesError("silhouettes need videos, and these are track files")
+        return Perception("pose")
+
     @classmethod
     def chosen(
         cls,
@@ -82,6 +93,8 @@ class Method:
         )
 
     def __post_init__(self) -> None:
+        if self.actors not in (None, 1, 2):
+            raise BetimesError(f"actors is 1 or 2, not {self.actors!r}")
         if self.perception == "pose" and self.preset == "thesis":
             raise BetimesError("the thesis preset works on silhouettes, not with --perception pose")
         if self.perception == "silhouette" and self.actors == 2:
@@ -89,7 +102,7 @@ class Method:
 
 
 def _one_of(what: str, typed: str | None, names: Collection[str]) -> Any:
-    name = typed and "-".join(typed.lower().replace("_", " ").split())
+    name = typed and "-".join(str(typed).lower().replace("_", " ").split())
     if name and name not in names:
         raise BetimesError(f"unknown {what} {typed!r}; choose from {', '.join(names)}")
     return name
@@ -119,22 +132,46 @@ def require_something_to_learn(clips: Sequence[Clip], seconds: Sequence[float] |
 class Trainer:
     """The trainer measures cues once, however many folds are fitted."""
 
-    def __init__(
-        self, clips: Sequence[ObservedClip], method: Method, on_clip: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, clips: Sequence[ObservedClip], method: Method, progress: Progress = QUIET) -> None:
         require_something_to_learn(
             [observed.clip for observed in clips], [observed.seconds for observed in clips]
         )
         self.clips, self._method = clips, method
         self._labels = method.labels_in([observed.clip for observed in clips])
         self._recipes = _recipes(clips, method, [label for label in self._labels if label != UNUSUAL])
-        self.cues: list[dict[str, RecordedCues]] = []
-        self._examples = []
-        for clip in clips:
-            cue_sets = [cue_set for recipe in self._recipes for cue_set in recipe.cue_sets]
-            self.cues.append({cue_set.name: RecordedCues(clip.observations, cue_set) for cue_set in cue_sets})
-            self._examples.append([recipe.prepare(clip, self.cues[-1]) for recipe in self._recipes])
-            on_clip()
+        prepared = progress.gathered("Measuring cues", len(clips), map(self._prepared, clips))
+        self.cues, self._examples = [cues for cues, _ in prepared], [examples for _, examples in prepared]
+
+    @classmethod
+    def watching(
+        cls,
+        clips: Sequence[Clip],
+        method: Method,
+        progress: Progress,
+        fresh: bool = False,
+        rate: float | None = None,
+        use_detector: bool = True,
+    ) -> "Trainer":
+        """Observe some labelled clips, and return a trainer of those that could be read."""
+        method.labels_in(clips)  # a mistake is told before the long wait
+        require_something_to_learn(clips)
+        perception = method.perception_for(clips, use_detector)
+        return cls(observe_readable(clips, perception, progress, fresh, rate), method, progress)
+
+    def _prepared(self, clip: ObservedClip) -> tuple[dict[str, RecordedCues], list[Example]]:
+        cue_sets = [cue_set for recipe in self._recipes for cue_set in recipe.cue_sets]
+        cues = {cue_set.name: RecordedCues(clip.observations, cue_set) for cue_set in cue_sets}
+        return cues, [recipe.prepare(clip, cues) for recipe in self._recipes]
+
+    def fit_all(self, taught: Sequence[str]) -> Model:
+        """Return the model of all the clips, which must show someone doing each thing that is taught."""
+        model = self.fit()
+        if unseen := [label for label in taught if not model or label not in labels_of_model(model)]:
+            raise BetimesError(
+                f"nobody was seen in any clip of {', '.join(unseen)}; mend or remove those clips"
+            )
+        assert model
+        return model
 
     def followed(self, clip: int) -> list[Followed]:
         return [followed for example in self._examples[clip] for followed in example.followed]

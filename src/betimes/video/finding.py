@@ -21,11 +21,15 @@ _LEAST_FRAMES, _WIDEST_STEP = 5, 10
 
 
 def find_videos(
-    path: str, suffixes: Collection[str] = VIDEO_SUFFIXES, is_video: Callable[[Path], bool] = lambda _: False
+    path: str,
+    suffixes: Collection[str] = VIDEO_SUFFIXES,
+    is_video: Callable[[Path], bool] = lambda _: False,
+    otherwise: Collection[str] = (),
 ) -> list[str]:
     """Return the path itself, or the videos anywhere below it. A folder of numbered pictures is one video.
 
     A file with one of the suffixes is always taken, so that a damaged one is reported. Any other is read.
+    Files with the suffixes of `otherwise` are taken only if there is nothing else.
     """
     if not Path(path).is_dir():
         return [path]
@@ -47,6 +51,8 @@ def find_videos(
             if file.suffix.lower() not in {*suffixes, *PICTURE_SUFFIXES} and is_video(file)
         ]
         found += footage or ([folder] if numbered_pictures(folder) else own)
+    if not found and otherwise:
+        return find_videos(path, otherwise)
     if not found:
         raise InputError(f"{path}: no video files or numbered pictures in this folder")
     return [str(file) for file in sorted(found)]

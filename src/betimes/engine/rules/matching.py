@@ -1,12 +1,13 @@
 """Match a rule's steps in order, for every way of casting its roles."""
 
 import keyword
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NamedTuple
 
 from betimes.config.settings import Rule
+from betimes.core.types import Sort
 from betimes.engine.evidence import NO_EVIDENCE, Evidence
 from betimes.engine.rules import timing
 from betimes.engine.rules.language import Compiler
@@ -138,10 +139,10 @@ class RuleRunner:
         measurements: Mapping[str, Mapping[Subject, Measurement]],
     ) -> dict[Subject, Evidence]:
         """For each person, the best casting in which they have the first role."""
-        if len(scene.movers) < len(self.rule.rule.roles):
+        if len(scene.movers) < len(sorts := list(self.rule.rule.roles.values())):
             self._memories = {}
             return {}
-        self._memories = {cast: self._memories.get(cast, {}) for cast in self._casts(scene)}
+        self._memories = {cast: self._memories.get(cast, {}) for cast in casts_in(scene, sorts)}
         best: dict[Subject, Evidence] = {}
         for cast, memory in self._memories.items():
             if cast and cast[0] not in scene.in_view:
@@ -154,12 +155,13 @@ class RuleRunner:
                 best[subject] = judged
         return best
 
-    def _casts(self, scene: SceneState) -> Iterator[tuple[int, ...]]:
-        sorts = list(self.rule.rule.roles.values())
-        if not sorts:
-            yield ()
-        for first in (id for id, mover in scene.movers.items() if mover.sort in sorts[:1]):
-            met = [other for other in scene.movers if sorts[1:] and scene.have_met(first, other)]
-            for others in permutations(met, len(sorts) - 1):
-                if [scene.movers[other].sort for other in others] == sorts[1:]:
-                    yield first, *others
+
+def casts_in(scene: SceneState, sorts: Sequence[Sort]) -> Iterator[tuple[int, ...]]:
+    """Yield each way of giving roles of these sorts to those who have met."""
+    if not sorts:
+        yield ()
+    for first in (id for id, mover in scene.movers.items() if mover.sort in sorts[:1]):
+        met = [other for other in scene.movers if sorts[1:] and scene.have_met(first, other)]
+        for others in permutations(met, len(sorts) - 1):
+            if [scene.movers[other].sort for other in others] == list(sorts[1:]):
+                yield first, *others

@@ -12,19 +12,14 @@ import numpy as np
 from betimes.core import limits
 from betimes.core.errors import BetimesError, InputError
 from betimes.core.files import read_text
-from betimes.core.types import JOINT_COUNT, Floats, Observation, Sort, Track
+from betimes.core.types import JOINT_COUNT, UNKNOWN_SIZE, Floats, Observation, Sort, Track
 
-TRACK_SUFFIXES = frozenset({".txt", ".mot"})
 _FLOW_SECONDS = 0.12
 # MOTChallenge's classes, but for 2, which is an object as in CAVIAR.
 _SORTS: dict[float, Sort] = {-1: "person", 1: "person", 2: "object", 3: "vehicle", 5: "vehicle"}
 # Trackers such as BoxMOT write COCO's classes instead, in which alone there is a 0.
 _COCO_SORTS: dict[float, Sort] = {0: "person", 24: "object", 26: "object", 28: "object"}
 _COCO_SORTS |= {2: "vehicle", 3: "vehicle", 5: "vehicle", 7: "vehicle"}
-
-
-def is_track_file(path: str | Path) -> bool:
-    return Path(path).suffix.lower() in TRACK_SUFFIXES
 
 
 class TrackFile:
@@ -54,14 +49,6 @@ class TrackFile:
             raise InputError(f"{path}: {problem}")
         self.duration = (max(self._frames) - self._first) / rate
 
-    @property
-    def extent(self) -> tuple[int, int]:
-        """For drawing: the picture's size, or else enough for every box."""
-        right, bottom = np.max(
-            [xyxy[2:] for frame in self._frames.values() for xyxy in frame.values()] or [np.ones(2)], axis=0
-        )
-        return self.size or (max(math.ceil(right), 16), max(math.ceil(bottom), 16))
-
     def __iter__(self) -> Iterator[Observation]:
         unseen = np.full((JOINT_COUNT, 3), np.nan)
         back = max(round(_FLOW_SECONDS * self.rate), 1)
@@ -84,7 +71,7 @@ class TrackFile:
                         sort=self._sorts[id],
                     )
                 )
-            yield Observation((frame - self._first) / self.rate, self.size or (10**6, 10**6), ()).showing(
+            yield Observation((frame - self._first) / self.rate, self.size or UNKNOWN_SIZE, ()).showing(
                 tracks
             )
 

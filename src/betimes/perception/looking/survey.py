@@ -1,17 +1,15 @@
 """This proposes places where someone may lie who was never seen to move."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Image
-from betimes.perception.models.yolox import Detection
+from betimes.perception.models.yolox import DetectPeople
 
 _MOST = 3
 
 
-def survey(detect: Callable[[Image], list[Detection]], image: Image) -> list[Floats]:
+def survey(detect: DetectPeople, image: Image) -> list[Floats]:
     """Return the likeliest boxes. The detector knows standing bodies best, so the picture is turned.
 
     The look alone takes a rug or a dropped coat for a person too often, so the two must agree.

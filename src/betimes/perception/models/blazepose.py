@@ -1,5 +1,6 @@
 """BlazePose finds one skeleton in one crop, which is turned so that the body is upright."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -61,6 +62,9 @@ class Skeleton:
     xyxy: Floats
     quality: float  # 0..1
     next_crop: Crop
+
+
+EstimatePose = Callable[[Image, Crop], Skeleton | None]
 
 
 class PoseEstimator:

@@ -1,6 +1,6 @@
 """These networks propose where people and objects are in a whole picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -33,6 +33,9 @@ class Detection:
     xyxy: Floats
     score: float
     crop: Crop | None = None  # given by a detector that knows which way up the body is, but not its outline
+
+
+DetectPeople = Callable[[Image], list[Detection]]
 
 
 class ObjectDetector:

@@ -8,8 +8,8 @@ import numpy as np
 
 from betimes.core import boxes
 from betimes.core.types import Floats, Frame, Track
-from betimes.perception.models.blazepose import Crop, PoseEstimator, Skeleton
-from betimes.perception.models.yolox import Detection, ObjectDetector, PoseDetector
+from betimes.perception.models.blazepose import Crop, EstimatePose, Skeleton
+from betimes.perception.models.yolox import Detection, DetectPeople, ObjectDetector
 from betimes.perception.motion.sensor import Motion
 from betimes.perception.objects import furniture
 from betimes.perception.tracking.core import associate
@@ -29,8 +29,8 @@ class PeopleTracker:
 
     def __init__(
         self,
-        detector: ObjectDetector | PoseDetector,
-        pose: PoseEstimator,
+        detector: DetectPeople,
+        pose: EstimatePose,
         ids: Iterator[int],
         size: tuple[int, int],
         scheduler: InferenceScheduler,
@@ -133,7 +133,7 @@ class PeopleTracker:
         person.take_skeleton(skeleton)
 
     def _detect(self, frame: Frame) -> list[Detection]:
-        if isinstance(self._detector, PoseDetector):
+        if not isinstance(self._detector, ObjectDetector):
             return self._detector(frame.image)
         side = self._scheduler.detector_input(self._people, max(self._size))
         objects = self._detector.objects(frame.image, ["person", *furniture.CLASSES], side)

@@ -14,7 +14,8 @@ from betimes.core.types import Floats
 from betimes.engine.model import Column, Model, Table
 from betimes.engine.scorer import Scorer
 from betimes.features.cue_sets import CUE_SETS
-from betimes.training.columns import FittedColumns, shape_of
+from betimes.fuzzy.fitting import LinearFit, shape_of
+from betimes.training.columns import FittedColumns
 from betimes.training.series import Series
 
 # In log-odds: how far under its threshold a false alarm is put, and how much of its lead a fall keeps.
@@ -182,7 +183,7 @@ def _moved(line: _Line, table: Table, alarms: Floats, ceiling: float, falls: lis
     """Each cue keeps its direction, so that the reasons given for an alert stay true."""
     by_name = {cue.name: cue for cue in CUE_SETS[table.cues].cues}
     cues = [by_name[name] for name in table.terms]
-    shapes = [shape_of(cue, len(table.terms[cue.name]), 0.0) for cue in cues]
+    shapes = [shape_of(cue.direction, len(table.terms[cue.name]), 0.0) for cue in cues]
     basis, floors = (
         block_diag(*(shape[0] for shape in shapes)),
         np.concatenate([shape[2] for shape in shapes]),
@@ -206,14 +207,14 @@ def _moved(line: _Line, table: Table, alarms: Floats, ceiling: float, falls: lis
 
 
 def _as_column(line: _Line, old: Column, table: Table, sample: Floats) -> Column:
-    fitted = FittedColumns(
-        table.terms,
+    fit = LinearFit(
+        table.partitions,
         line.coefficients[:, None],
         np.array([line.offset]),
         sample.mean(axis=0)[:, None],
         sample[::5],
     )
-    new = fitted.column(0, old.name, table.inference, old.needs_start)
+    new = FittedColumns(list(table.terms), fit).column(0, old.name, table.inference, old.needs_start)
     rows = {
         name: row.model_copy(update={"usual": old.rows[name].usual}) if name in old.rows else row
         for name, row in new.rows.items()

@@ -14,11 +14,12 @@ from betimes.engine.scorer import Scorer
 from betimes.features.body.descent import DESCENT, FALLEN, FALLING
 from betimes.features.body.tracker import with_bodies
 from betimes.features.stream import Cue
+from betimes.fuzzy.fitting import place_terms
 from betimes.kinds.fall import FALL
 from betimes.synthetic import routines
 from betimes.synthetic.tracks import hall_camera, observe_routine, random_camera
 from betimes.training import augment
-from betimes.training.columns import fit_columns, place_terms
+from betimes.training.columns import fit_columns
 from betimes.training.fall.landing import Landings, fit_landings, landings_in
 from betimes.training.recipe import Example, Followed, TableMaker
 from betimes.training.series import RecordedCues, Series, measure

@@ -1,0 +1,1 @@
+"""This package holds the names that `betimes` offers to Python programs."""
