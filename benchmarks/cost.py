@@ -69,10 +69,18 @@ def empty_room(data: Path) -> list:
         return [frame.image for frame in islice(video, 10)]
 
 
+def lying_still(data: Path) -> list:
+    """Return a real fall, and then its last frames over and over."""
+    images = images_of(data / "falls/le2i/coffee-02.mp4")
+    return images + (images[:-5:-1] + images[-4:]) * 900
+
+
 SCENES = {
     "empty": lambda data, work: staged(work / "empty.mp4", empty_room(data), (640, 360), 300),
     "one-person": lambda data, work: find_videos(str(data / "falls/le2i")),
+    "home-life": lambda data, work: find_videos(str(data / "home-life")),
     "lying-still": lambda data, work: [str(data / "falls/upfall/a11-t1-cam1.mp4")],
+    "staged-still": lambda data, work: staged(work / "still.mp4", lying_still(data), (640, 480), 300),
     "crowd": lambda data, work: [str(data / "street/pets09.mp4")],
     "1080p": lambda data, work: staged(
         work / "1080p.mp4", images_of(data / "falls/le2i/coffee-02.mp4"), (1920, 1080), 48
@@ -87,7 +95,7 @@ def measure(scene: str, data: Path, work: Path) -> dict[str, object]:
             seconds += video.duration or 0.0
     commands = {
         "decoding": [sys.executable, "-c", DECODE],
-        "betimes": [sys.executable, "-m", "betimes", "scan", "--json"],
+        "betimes": [sys.executable, "-m", "betimes", "scan", "--json", "--threads", "1"],
         "mediapipe": [stock_python(work), "-c", STOCK_POSE],
     }
     moment = staged(work / "moment.mp4", empty_room(data), (640, 360), 0.2)

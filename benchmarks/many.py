@@ -25,13 +25,14 @@ from betimes.datasets.labels import load_labels
 from tests.support.rig import Rig, images_of
 
 RATE, SIZE = 15, (640, 360)
+LONGEST_WAIT = 20  # seconds from the start of a fall until its message, beyond which it counts as lost
 
 
 def encode(images: list, file: Path) -> float:
     """Returns its length."""
     with av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", RATE, options={"preset": "veryfast", "bf": "0", "g": "30"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for image in images:
             width = round(image.shape[1] * SIZE[1] / image.shape[0])
             left, right = (SIZE[0] - width) // 2, (SIZE[0] - width + 1) // 2
@@ -85,7 +86,7 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
     rig.callback(stopped.set)
     every_core = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(every_core)[:cores])  # the service inherits it
-    watcher = rig.watch(rig.settings(settings))
+    watcher = rig.watch(rig.settings("health.patience = 10\n" + settings))
     os.sched_setaffinity(0, every_core)
     watcher.wait_until_watching()
     time.sleep(5)
@@ -94,9 +95,15 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
     process.cpu_percent()
     megabytes = max(time.sleep(1) or process.memory_info().rss / 1e6 for _ in range(round(seconds)))
     used, counts, end = process.cpu_percent() / 100, watcher.samples() - before, time.time()
+    troubles = len(watcher.get("status")["troubles"])
+    time.sleep(LONGEST_WAIT - 6)  # for the last falls
     events = [e for stage in ("early", "confirmed") for e in subscriber.events(stage) if e.at > start]
     late = [event.at - datetime.fromisoformat(event.json["utc"]).timestamp() for event in events]
-    confirmed = [(e.json["source"], e.at) for e in subscriber.events("confirmed") if e.json["kind"] == "fall"]
+    confirmed = [
+        (e.json["source"], datetime.fromisoformat(e.json["utc"]).timestamp(), e.at)
+        for e in subscriber.events("confirmed")
+        if e.json["kind"] == "fall"
+    ]
     played = [
         (name, moment)
         for name, (length, onset) in falls.items()
@@ -111,10 +118,12 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
         "latest_alert_seconds": round(max(late, default=0), 3),
         "share_skipped": round(skipped / (analysed + skipped), 3),
         "share_under_1_s_old": round(counts["frame_age_seconds_bucket", "1.0"] / analysed, 4),
+        "troubles": troubles,
         "falls": len(played),
         "falls_that_scan_confirms": sum(name in unhurried for name, _ in played),
         "falls_confirmed": sum(
-            any(n == name and 0 < at - t < 6 for n, at in confirmed) for name, t in played
+            any(n == name and 0 < seen - t < 6 and told - t < LONGEST_WAIT for n, seen, told in confirmed)
+            for name, t in played
         ),
     }
 

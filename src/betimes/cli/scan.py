@@ -20,6 +20,7 @@ from betimes.cli.terminal import (
 from betimes.core.errors import BetimesError, InputError
 from betimes.core.types import Alert
 from betimes.pipeline.planner import Planner
+from betimes.pipeline.processes import processes_for, scan_in_processes
 from betimes.pipeline.recordings import Recording, planned
 from betimes.pipeline.scanning import Finding, Scan, Steps, find_sources, scan_in_threads
 
@@ -45,7 +46,9 @@ def command(
     ] = None,
     store: options.StoreFolder = None,
     no_detector: options.NoDetector = False,
-    threads: Annotated[int, typer.Option(min=1, help="The most files to scan at once, one to a core.")] = 1,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="The most files to scan at once.", show_default="one to a core")
+    ] = None,
     cluster: options.Cluster = None,
 ) -> None:
     planner = Planner(config, model, detect.split(","), camera, not no_detector, store)
@@ -61,7 +64,7 @@ def run_scan(
     as_json: bool,
     out: Path | None,
     store: Path | None = None,
-    threads: int = 1,
+    threads: int | None = None,
     cluster: str | None = None,
 ) -> int:
     if cluster and (out or store):
@@ -123,7 +126,7 @@ class _Scanner:
     def scanned(self) -> int:
         return sum(max(len(self._runs[name].segments) - self.failed[name], 0) for name in self._read)
 
-    def scan(self, threads: int, cluster: str | None) -> Iterator[Alert]:
+    def scan(self, threads: int | None, cluster: str | None) -> Iterator[Alert]:
         with ProgressBar() as progress:
             for name, reached, outcome in self._findings(threads, cluster):
                 if isinstance(outcome, InputError):
@@ -137,10 +140,14 @@ class _Scanner:
                 if outcome:
                     yield outcome
 
-    def _findings(self, threads: int, cluster: str | None) -> Iterator[Finding]:
+    def _findings(self, threads: int | None, cluster: str | None) -> Iterator[Finding]:
         if not cluster:
-            threads = 1 if self.report or self._archive else threads  # they write in the order of the files
-            return scan_in_threads(self._groups, self._perception, self._recording, threads, self._recorded)
+            # A report and a store write in the order of the files.
+            if not (self.report or self._archive) and (processes := processes_for(self._groups, threads)) > 1:
+                return scan_in_processes(
+                    self._groups, self._planner, self._perception, self._recording, processes
+                )
+            return scan_in_threads(self._groups, self._perception, self._recording, 1, self._recorded)
         from betimes.cluster.joining import join
 
         keep_results_apart()

@@ -25,6 +25,8 @@ from betimes.perception.tracking.vehicles import VehicleTracker
 # Seconds between thumbnails, and between analyses of a view that does not change.
 _THUMBNAIL_EVERY, _STILL_EVERY, _EMPTY_EVERY = 0.06, 0.5, 3.0
 _EMPTY_UPDATE_EVERY, _DESERTED_SECONDS = 0.75, 5.0
+# Once people have not moved for the first, they are analysed and judged only this often.
+_SETTLED_SECONDS, _SETTLED_EVERY, _SETTLED_UPDATE_EVERY = 8.0, 2.0, 0.45
 _BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
 
 
@@ -43,7 +45,7 @@ class PosePerception:
         self._needs, self._detector, self._pose = needs, detector, pose
         self._ids, self._change_detector = count(1), ChangeDetector()
         self._borders, self._was_black = Borders((0, 0), (0, 0, 0, 0)), True
-        self._thumbnail_at = self._told_at = self._occupied_at = -math.inf
+        self._thumbnail_at = self._told_at = self._occupied_at = self._changed_at = -math.inf
         self._passed_over: Frame | None = None
         self._is_asleep = False
         self._frame_at = self._frame_step = 0.0
@@ -76,9 +78,11 @@ class PosePerception:
         if time - self._thumbnail_at >= _THUMBNAIL_EVERY or frame.size != last.size:
             self._thumbnail_at = time
             is_still = self._change_detector.holds(frame, self._exposure.gain, self._is_asleep)
+            self._changed_at = self._changed_at if is_still else time
             # One more analysis after the last change, which finds everything at rest.
             if not (is_still and self._is_asleep and time - self._analysed_at < self._longest_sleep()):
                 self._scheduler.is_hurried, self._scheduler.frame_step = is_hurried, self._frame_step
+                self._scheduler.is_settled = self._is_settled
                 return self._analyse(frame, is_still)
             self._passed_over = frame
         return Observation(
@@ -97,14 +101,20 @@ class PosePerception:
             return 0.0
         if self._looks and self._looks.is_expecting:
             return REFRESH_SECONDS
-        return (
-            _STILL_EVERY if self._static_objects or (self._people and self._people.has_any) else _EMPTY_EVERY
-        )
+        if self._static_objects or (self._people and self._people.has_any):
+            return _SETTLED_EVERY if self._is_settled else _STILL_EVERY
+        return _EMPTY_EVERY
+
+    @property
+    def _is_settled(self) -> bool:
+        is_of_people = not (self._static_objects or self._vehicles or "limbs" in self._needs)
+        return is_of_people and self._frame_at - self._changed_at > _SETTLED_SECONDS
 
     def _has_update(self, time: float, is_eventful: bool = False) -> bool:
         if self._last.tracks or self._last.objects:
             self._occupied_at = time
-        wait = REFRESH_SECONDS if time - self._occupied_at < _DESERTED_SECONDS else _EMPTY_UPDATE_EVERY
+        wait = _SETTLED_UPDATE_EVERY if self._is_settled else REFRESH_SECONDS
+        wait = wait if time - self._occupied_at < _DESERTED_SECONDS else _EMPTY_UPDATE_EVERY
         if has_update := is_eventful or time - self._told_at >= wait:
             self._told_at = time
         return has_update

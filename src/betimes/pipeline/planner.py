@@ -56,6 +56,10 @@ class Planner:
             self.cameras = [self.cameras[names.index(camera)]]
         self._plans: dict[tuple[str, bool], CameraPlan] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the plans, whose compiled rules cannot be sent to another process."""
+        return self.__dict__ | {"_plans": {}}
+
     def prefer(self, labels: Sequence[str]) -> None:
         """If no kinds were asked for, run the model's own, or else those among some labels."""
         if not any(self._detect):

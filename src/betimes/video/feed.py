@@ -1,10 +1,13 @@
-"""Keep up with a live source. A thread drains it, so that a slow reader skips frames and never lags."""
+"""A thread drains a live source, and keeps its packets for a reader that is late, up to a limit."""
 
+import math
 import threading
 import time
 from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from betimes.core.errors import InputError
 from betimes.core.types import Frame
@@ -17,10 +20,14 @@ from betimes.video.sources import Packet, Picture, Source
 class FeedConfig:
     """These numbers say how a feed keeps up, and when it gives a connection up."""
 
-    fresh_seconds: float = 0.1  # an older frame gives way to a newer one
-    behind_seconds: float = 0.4  # then decoding jumps to the newest key frame
-    stale_seconds: float = 0.7  # an older frame is not worth analysing
-    backlog_seconds: float = 2.0  # of packets are kept for a slow reader
+    fresh_seconds: float = 0.1  # frames that are older are thinned
+    # Seconds between the frames that a reader is given when it is so many seconds late. A fall still shows
+    # in five a second, but not across a hole, so a late reader stays late and gets them evenly.
+    lateness: tuple[float, ...] = (0.3, 3.0, 10.0)
+    steps: tuple[float, ...] = (0.1, 0.18, 0.3)
+    urgent_share: float = 0.6  # of that step, while someone may be falling
+    behind_seconds: float = 12.0  # then decoding jumps to the newest key frame
+    whole_seconds: float = 1.0  # beyond this backlog, large frames that stand alone are thinned as they come
     backlog_packets: int = 900  # at most, which bounds the memory
     pause_seconds: float = 1.0  # between frames, beyond which timestamps are not trusted to show it
     longest_step: float = 10.0  # seconds: a longer one between timestamps is a clock being set
@@ -58,10 +65,10 @@ class Feed:
         self.source = source
         self.problem: str | None = None
         self.connections = self.skipped = self.failures = 0
-        self._backlog: deque[_Queued] = deque(maxlen=_CONFIG.backlog_packets)
+        self._backlog: deque[_Queued] = deque()
         self._changed, self._stopped = threading.Condition(), threading.Event()
         self._is_drained = False
-        self._time, self._clock = 0.0, ClockRate()
+        self._time, self._clock, self._given_at = 0.0, ClockRate(), -math.inf
         self._stamp: float | None = None  # of the last picture decoded
         self._arrived_at, self._came_by = 0.0, 0
 
@@ -79,13 +86,17 @@ class Feed:
         """The time that a frame would have if it came after a pause."""
         return self._time + time.monotonic() - self._arrived_at
 
-    def next(self, timeout: float) -> Arrival | None:
+    def next(self, timeout: float, is_urgent: bool = False) -> Arrival | None:
         deadline = time.monotonic() + timeout
         while queued := self._take(deadline):
             timed = [(self._time_of(picture, queued), picture) for picture in queued.packet.decode()]
             age = time.monotonic() - queued.at
-            if timed and age < (_CONFIG.fresh_seconds if self._backlog else _CONFIG.stale_seconds):
-                self.skipped += len(timed) - 1
+            step = float(np.interp(age, _CONFIG.lateness, _CONFIG.steps)) * (
+                _CONFIG.urgent_share if is_urgent else 1
+            )
+            is_due = age < _CONFIG.fresh_seconds or not self._backlog or self._time - self._given_at >= step
+            if timed and is_due:
+                self.skipped, self._given_at = self.skipped + len(timed) - 1, self._time
                 return Arrival(Frame(timed[-1][0], timed[-1][1].pixels), queued.at)
             self.skipped += len(timed)
         return None
@@ -157,10 +168,22 @@ class Feed:
             if not self.source.has_end and now - max(began, self._arrived_at) > _CONFIG.undecodable_seconds:
                 raise InputError("its video cannot be decoded")
             with self._changed:
-                self._backlog.append(_Queued(packet, now, self.connections))
-                if packet.is_key and now - self._backlog[0].at > _CONFIG.backlog_seconds:
-                    self._jump_to_last_key()
+                self._keep(_Queued(packet, now, self.connections))
                 self._changed.notify()
+
+    def _keep(self, queued: _Queued) -> None:
+        backlog, is_key = self._backlog, queued.packet.is_key
+        if is_key and len(backlog) > 2 and queued.at - backlog[0].at > _CONFIG.whole_seconds:
+            before, last = backlog[-2], backlog[-1]
+            if last.packet.is_key and last.at - before.at < _CONFIG.steps[0]:
+                backlog.pop()
+                self.skipped += 1
+        backlog.append(queued)
+        is_full = len(backlog) > _CONFIG.backlog_packets
+        if is_full or (is_key and queued.at - backlog[0].at > _CONFIG.behind_seconds):
+            self._jump_to_last_key()
+        if len(backlog) > _CONFIG.backlog_packets:
+            backlog.popleft()
 
 
 def first_frame(source: Source, seconds: float = 14.0) -> Frame:

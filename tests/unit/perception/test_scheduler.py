@@ -107,12 +107,11 @@ def test_whoever_may_be_falling_is_served_first():
     turns, served = CpuScheduler(1), []
 
     def ask(name):
-        with turns.take(is_urgent=name == "falling"):
+        with turns.take(name == "falling", {"calm": 0.0, "empty": 0.5, "falling": 1.0}[name]):
             served.append(name)
 
-    with pytest.MonkeyPatch.context() as patch, turns.take(False):
-        patch.setattr("betimes.service.cameras.cpu_scheduler._CALM_PATIENCE", 1000)
-        for count, name in enumerate(["calm", "empty", "falling"], 1):
+    with turns.take(False, 0.0):
+        for count, name in enumerate(["empty", "calm", "falling"], 1):
             threading.Thread(target=ask, args=(name,)).start()
             until(lambda count=count: len(turns._waiting) == count)
     until(lambda: len(served) == 3)

@@ -108,3 +108,21 @@ def test_a_webcam_with_no_new_frame_yet_is_still_connected():
 
     with closing(sources._waiting_for(Webcam())) as packets:
         assert list(packets) == ["frame"]
+
+
+def test_a_reader_that_falls_behind_gets_frames_late_but_with_no_hole(started):
+    camera = started(Paced())
+    arrivals = [camera.next(5)]
+    time.sleep(3)
+    while arrivals[-1].frame.time < 3:
+        arrivals.append(camera.next(5))
+    steps = np.diff([each.frame.time for each in arrivals])
+    assert np.median(steps) >= 0.1 and steps.max() < 0.6 and camera.skipped > 100
+
+
+def test_a_reader_that_is_too_far_behind_jumps_to_the_present(started, monkeypatch):
+    monkeypatch.setattr(feed, "_CONFIG", FeedConfig(behind_seconds=0.5))
+    camera = started(Paced())
+    camera.next(5)
+    time.sleep(2)
+    assert camera.next(5).frame.time > 1.3

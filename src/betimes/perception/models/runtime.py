@@ -1,11 +1,12 @@
 """This runs the networks, and is the only module that imports OpenVINO."""
 
+import hashlib
 import os
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from betimes.core.errors import BetimesError
 from betimes.core.types import Floats, Image
+from betimes.perception.models.weights import cache_folder
 
 # Importing OpenVINO loads its model converter, which sends a usage event. This makes that import fail.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
@@ -22,6 +24,7 @@ import openvino  # noqa: E402
 # Half precision would move joints by pixels, and differently on each processor.
 _CPU_SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
 _CPU_SETTINGS["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 128  # it concerns only weights that are stored in 8 bits
+_PROCESSOR = "FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES"
 _compiling = threading.Lock()
 
 
@@ -31,19 +34,38 @@ def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool, threads: int
     devices = ["CPU"] if device == "CPU" else core.available_devices
     if device not in [*devices, *(each.partition(".")[0] for each in devices)]:
         raise BetimesError(f"BETIMES_DEVICE is {device}, but OpenVINO finds only {', '.join(devices)}")
+    if device != "CPU":
+        return _compile(core, file, outputs, False, device, {})
+    # Streams of one thread each cost the least CPU time, and share the weights.
+    settings = _CPU_SETTINGS | {"NUM_STREAMS": str(threads), "INFERENCE_NUM_THREADS": threads}
+    made_for = openvino.get_version(), *map(partial(core.get_property, "CPU"), _PROCESSOR), settings
+    key = ascii((file, file.stat().st_size, file.stat().st_mtime, outputs, any_size, made_for))
+    kept = cache_folder() / "compiled" / hashlib.sha256(key.encode()).hexdigest()[:32]
+    with suppress(OSError, RuntimeError):
+        return core.import_model(kept.read_bytes(), device, settings)
+    compiled = _compile(core, file, outputs, any_size, device, settings)
+    with suppress(OSError):  # it only saves time
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        part = kept.with_suffix(f".{os.getpid()}")
+        part.write_bytes(compiled.export_model().getbuffer())
+        part.replace(kept)
+    return compiled
+
+
+def _compile(
+    core: Any, file: Path, outputs: Sequence[str], any_size: bool, device: str, settings: dict[str, Any]
+) -> Any:
     try:
         model = core.read_model(file)
     except RuntimeError:
         raise BetimesError(f"{file}: these weights cannot be loaded; replace or remove the file") from None
     if outputs:
         model = openvino.Model([model.output(name).get_node() for name in outputs], model.get_parameters())
-    if any_size and device == "CPU":  # other devices want one size, and so do some exports of a network
+    if any_size:  # other devices than the CPU want one size, and so do some exports of a network
         with suppress(RuntimeError):
             model.reshape([1, 3, -1, -1])
     try:
-        # Streams of one thread each cost the least CPU time, and share the weights.
-        settings = _CPU_SETTINGS | {"NUM_STREAMS": str(threads), "INFERENCE_NUM_THREADS": threads}
-        return core.compile_model(model, device, settings if device == "CPU" else {})
+        return core.compile_model(model, device, settings)
     except RuntimeError:
         raise BetimesError(f"{file}: OpenVINO cannot run these weights on {device}") from None
 

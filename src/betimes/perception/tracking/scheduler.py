@@ -32,6 +32,9 @@ class InferenceScheduler:
     def __init__(self, follows_limbs: bool) -> None:
         self._follows_limbs = follows_limbs
         self.is_hurried = False
+        self.is_settled = (
+            False  # the picture has not changed for a long time, so no network would say anything new
+        )
         self.frame_step = 0.0  # seconds, as a rule
         self.is_solitary = False  # as in `Observation`
         self.is_stirring = False  # someone's flow is worth telling at every analysis
@@ -84,6 +87,8 @@ class InferenceScheduler:
 
     def wants_pose(self, person: Person) -> bool:
         waited = self._time - person.posed_at
+        if self.is_settled:
+            return False
         if person.is_sudden:
             return True
         if person.has_just_dropped and waited >= (
@@ -103,6 +108,8 @@ class InferenceScheduler:
 
     def wants_search(self, person: Person) -> bool:
         """For a skeleton that they lack."""
+        if self.is_settled:
+            return False
         wait = _SEARCH_STILL_EVERY if person.is_still else _SEARCH_MOVING_EVERY
         if person.has_just_dropped:
             wait = min(

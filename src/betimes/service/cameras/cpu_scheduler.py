@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 
-_CALM_PATIENCE = 0.2  # seconds for which a calm camera gives way; after that it has its turn
+_HEAD_START = 2.0  # seconds by which a calm camera may fall behind one where someone may be falling
 _LATE_SECONDS, _HURRY_SECONDS = 0.12, 3.0
 
 
@@ -31,13 +31,14 @@ class CpuScheduler:
             self._late_at = time.monotonic()
 
     @contextmanager
-    def take(self, is_urgent: bool) -> Iterator[None]:
+    def take(self, is_urgent: bool, arrived_at: float) -> Iterator[None]:
+        """Wait for a core. The oldest frame has the next one."""
         called = None
         with self._lock:
             if self._free:
                 self._free -= 1
             else:
-                due, called = time.monotonic() + (0.0 if is_urgent else _CALM_PATIENCE), threading.Event()
+                due, called = arrived_at - (_HEAD_START if is_urgent else 0.0), threading.Event()
                 heapq.heappush(self._waiting, (due, next(self._numbers), called))
         if called:
             called.wait()

@@ -18,7 +18,7 @@ _DEAD_SECONDS, _RATE_SECONDS, _LOOK_SECONDS = 4.5, 5.0, 0.5
 _FROZEN_SECONDS, _PICTURES_REMEMBERED = 30.0, 600
 _DARK_LEVEL, _LEAST_DETAIL = 24, 3.2  # of 255, in the brightest and most detailed 3% of the view
 _CAPTION_SHARE = 0.12  # at the top and bottom, where cameras write the time even when they see nothing
-_WELL_SECONDS = 10.0
+_WELL_SECONDS, _MOST_LATE_SECONDS = 10.0, 3.0
 _MANY_FAULTS, _FAULT_SECONDS = 3, 60.0
 
 log = logging.getLogger(__name__)
@@ -67,15 +67,18 @@ class ViewHealth:
         elif self._slow_moves < _SLOW_FRAMES:
             self._slow_moves = 0
 
-    def overload(self, now: float) -> str | None:
-        """Say how many frames are skipped for lack of CPU time, if that is enough to lose a fall."""
+    def overload(self, now: float, late: float = 0.0) -> str | None:
+        """Say how many frames are skipped for lack of CPU time, and how late they are, if either matters."""
         if not self.has_frames(now) or now - self._flowing_since < _RATE_SECONDS:
             return None
         skipped = self._frames[-1][1] - self._frames[0][1]
         share = skipped / (skipped + len(self._frames))
-        if share < _MOST_SKIPPED or self.rate >= _FULL_RATE:
+        if (share < _MOST_SKIPPED or self.rate >= _FULL_RATE) and late < _MOST_LATE_SECONDS:
             return None
-        return f"overloaded: {share:.0%} of its frames are skipped, since the machine is too busy"
+        return (
+            f"overloaded: the machine is too busy, so alerts come {max(late, 1):.0f} s late, "
+            f"and {share:.0%} of its frames are skipped"
+        )
 
     def has_frames(self, now: float) -> bool:
         return now - self._frame_at <= _DEAD_SECONDS

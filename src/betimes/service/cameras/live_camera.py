@@ -119,7 +119,7 @@ class LiveCamera:
         if self._feed.has_ended and not self._feed.problem:
             return None
         now, pipeline = time.monotonic(), self._analysis.pipeline
-        if problem := self._faults.problem or self._health.overload(now):
+        if problem := self._faults.problem or self._health.overload(now, self._frame_age):
             return problem
         if pipeline.past_limit and self._has_frames:
             return f"degraded: {pipeline.past_limit}"
@@ -165,7 +165,7 @@ class LiveCamera:
         self._analysis.finish(self._feed.has_ended and not self._stopped.is_set())
 
     def _turn(self) -> None:
-        arrival, analysis = self._feed.next(_IDLE_SECONDS), self._analysis
+        arrival, analysis = self._feed.next(_IDLE_SECONDS, self._analysis.pipeline.is_urgent), self._analysis
         while not self._answers.empty():
             match self._answers.get():
                 case CloseIncident(incident_id):
@@ -177,7 +177,7 @@ class LiveCamera:
                 analysis.pass_time(self._feed.time_now() - _IDLE_SECONDS / 2)
         elif not analysis.last or arrival.frame.time > analysis.last.time:
             self._size = rotated(arrival.frame, self.plan.camera.rotate).size
-            with self._cpu.take(analysis.pipeline.is_urgent):
+            with self._cpu.take(analysis.pipeline.is_urgent, arrival.at):
                 self._cpu.note_age(time.monotonic() - arrival.at)
                 self._note(arrival._replace(frame=analysis.analyse(arrival, self._cpu.is_overloaded)))
 

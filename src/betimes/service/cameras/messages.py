@@ -8,7 +8,7 @@ from betimes.pipeline.plan import CameraPlan
 from betimes.service.cameras.recorder import IncidentClip
 from betimes.service.storage.records import Incident
 
-AGE_BOUNDS = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0, 2.0, float("inf"))
+AGE_BOUNDS = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0, 2.0, 5.0, 10.0, float("inf"))
 
 
 class Raised(NamedTuple):
