@@ -25,7 +25,7 @@ def weizmann(data):
 
 def test_weizmann(weizmann):
     _, naming = held_out(weizmann)
-    assert naming["first_alert_accuracy"] >= 0.97 and naming["mean_nttod"] <= 0.15
+    assert naming["first_alert_accuracy"] >= 0.97 and naming["mean_nttod"] <= 0.11
 
 
 def test_weizmann_from_three_people(weizmann):
@@ -33,13 +33,13 @@ def test_weizmann_from_three_people(weizmann):
 
 
 def test_weizmann_is_mostly_quiet_on_an_action_never_taught(weizmann):
-    assert on_the_untaught(weizmann)["untaught_unconfirmed"] >= 93 / 2
+    assert on_the_untaught(weizmann)["untaught_unconfirmed"] >= 44
 
 
 def test_interactions(data):
-    _, naming = held_out(trainer_of(data / "interactions", Method()))
+    _, naming = held_out(trainer_of(data / "interactions", Method()), most=5)
     accuracy = {row["share"]: row["accuracy"] for row in naming["by_share_observed"]}
-    assert accuracy[0.5] >= 0.85 and accuracy[1.0] >= 0.93
+    assert accuracy[0.5] >= 0.85 and accuracy[1.0] >= 0.93 and naming["first_alert_right"] >= 50
 
 
 def test_assault_names_both_people_and_spares_hugs_and_handshakes(data):

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from betimes.core.keypoints import keypoints_of
 from betimes.core.types import Frame, Impact, Look, Observation, Track, Verdict
 from betimes.perception.io.mot import TrackFile
 from betimes.pipeline.camera import replay
@@ -161,3 +162,28 @@ def road(folder, vehicles, people=(), objects=(), noise=0.0, seed=0):
             rows.append(",".join(map(str, [frame + 1, id, *box, 1, sort, 1])))
     (folder / "road.txt").write_text("\n".join(rows))
     return list(TrackFile(folder / "road.txt", 15, (2000, 1000)))
+
+
+def keypoints_in(scene):
+    """Return (frames, 17, 3) keypoints of the one person in a scene, and the frames' times."""
+    return np.array([keypoints_of(seen.tracks[0].joints) for seen in scene]), [seen.time for seen in scene]
+
+
+def waving(seed):
+    rng = np.random.default_rng(seed)
+    wave = [
+        Move(STAND._replace(arms=arms + rng.uniform(-10, 10)), rng.uniform(0.3, 0.5))
+        for arms in (165, 110) * 4
+    ]
+    return act([Move(STAND, 1), *wave], replace(SIDE_VIEW, bearing=rng.uniform(50, 130)))
+
+
+def write_keypoint_clips(folder):
+    """Write simulated clips of waving, and of other things, as NumPy files in a folder for each label."""
+    others = [random_scene(name, 1) for name in ("sit down", "pick up", "squat")]
+    for label, scenes in (("wave", map(waving, range(3))), ("none", others)):
+        (folder / label).mkdir(parents=True)
+        for number, scene in enumerate(scenes):
+            points, times = keypoints_in([seen for seen in scene if seen.tracks])
+            np.savez(folder / label / f"{number}.npz", keypoints=points, time=times)
+    return folder

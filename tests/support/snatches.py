@@ -1,9 +1,11 @@
 """Simulated snatches, and what only looks like one. A path is times and places, in body heights."""
 
+from itertools import product
 from pathlib import Path
 
 from betimes.datasets.labels import Clip, Event
 from betimes.datasets.observed import ObservedClip
+from betimes.perception.io.export import as_mot
 from tests.support.acting import walkers
 
 VICTIM = [(0, 9, 5), (10, 12, 5)]
@@ -44,3 +46,16 @@ def labelled(seeds):
         for name, paths in (SNATCHES | NEAR_MISSES).items()
         for seed in seeds
     ]
+
+
+def write_tracks(folder, seeds):
+    """Write them as MOT files at ten frames a second, with a labels.csv."""
+    folder.mkdir()
+    rows = ["video,label,start,end"]
+    for number, (name, seed) in enumerate(product(SNATCHES | NEAR_MISSES, seeds)):
+        (folder / f"{number}.txt").write_text(
+            as_mot(walkers(*(SNATCHES | NEAR_MISSES)[name], noise=0.02, seed=seed))
+        )
+        rows.append(f"{number}.txt,snatch,3,6" if name in SNATCHES else f"{number}.txt,none,,")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder

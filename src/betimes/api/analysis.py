@@ -70,8 +70,8 @@ class Analysis:
                 for at, track in rows
             ),
         )
-        # A list, since pandas takes no array of three dimensions for a column.
-        return columns | {"keypoints": [keypoints_of(track.joints) for _, track in rows]}
+        # Nested lists are the one form of this that both pandas and Polars take for a column.
+        return columns | {"keypoints": [keypoints_of(track.joints).tolist() for _, track in rows]}
 
     @cached_property
     def memberships(self) -> Columns:

@@ -14,7 +14,8 @@ from betimes.features.signal_cues import CUES_PER_SIGNAL
 from betimes.features.stream import CueSet
 from betimes.fuzzy.fitting import place_terms
 from betimes.training import augment
-from betimes.training.columns import fit_columns
+from betimes.training.columns import FittedColumns, fit_columns
+from betimes.training.ordinary import ordinary_life
 from betimes.training.recipe import Example, Followed, TableMaker
 from betimes.training.series import RecordedCues, Series, measure
 from betimes.training.thresholds import centred
@@ -35,7 +36,7 @@ class ActionRecipeConfig:
     after_seconds: float = 1.2  # and after it
     early_bonus: float = 2.0  # the extra weight of an event's first frames
     early_seconds: float = 0.5  # over which that bonus fades
-    noise: float = 0.35  # of each cue's spread: other people differ by about so much
+    alike: float = 0.15  # ordinary life that outscores this share of an action's own frames is that action
     knocked_out: float = 0.05  # of cues are hidden at random, as occlusion would
 
 
@@ -49,8 +50,18 @@ class Tuning(NamedTuple):
     # A short memory and a high bar: one clear frame then tells, as it does for a classifier of frames.
     early_tau: float = 0.07
     early_bar: float = 0.8
-    confirmed_tau: float = 0.35
+    confirmed_tau: float = 0.2
+    confirmed_bar: float = 0.7
+    confirmed_hold: float = 0.2  # seconds, so that what only brushes an action is withdrawn
+    noise: float = 0.35  # of each cue's spread: other people differ by about so much
     blends: bool = True
+    ordinary_weight: float = 2500.0  # of all the shipped rows of ordinary life
+    signal_share: float = 1 / 3  # of a skeleton's signals may be in a column, so that it can be read
+    idle_effort: float = 0.55  # of a clip's greatest: with less, a pair has yet to act, or has finished
+
+
+# With more noise, a silhouette's action is told a frame sooner, and no more often wrongly.
+FOR_SILHOUETTES = Tuning(noise=0.5, early_bar=0.73, confirmed_tau=0.35, confirmed_bar=0.6)
 
 
 class Rows(NamedTuple):
@@ -115,28 +126,32 @@ class ActionRecipe:
         terms = {name: peaks for name, peaks in zip(self.cue_set.names, placed, strict=True) if peaks}
         if not terms:
             return None
-        values, targets, weights = _lesson(rows, self.cue_set.reads_joints, self._tuning.blends)
+        values, targets, weights = _lesson(rows, self.cue_set.reads_joints, self._tuning)
         used = [at for at, name in enumerate(self.cue_set.names) if name in terms]
-        cues = [self.cue_set.cues[at] for at in used]
-        fitted = fit_columns(
-            cues, terms, values[:, used], targets, weights, self._tuning.smoothness, _CONFIG.iterations
-        )
+        fitted = self._fitted(terms, used, values, targets, weights)
 
         def tables(inference: Inference) -> list[Table]:
-            def detector(column: int, name: str, tau: float) -> Detector:
-                return Detector(threshold=0.5, tau=tau, columns=[fitted.column(column, name, inference)])
+            def detector(column: int, name: str, tau: float, hold: float = 0.0) -> Detector:
+                return Detector(
+                    threshold=0.5, tau=tau, hold=hold, columns=[fitted.column(column, name, inference)]
+                )
 
             actions = [
                 Action(
                     label=label,
                     lasts="while-seen",
                     early=detector(at, "unlike the other actions", self._tuning.early_tau),
-                    confirmed=detector(len(labels) + at, "typical throughout", self._tuning.confirmed_tau),
+                    confirmed=detector(
+                        len(labels) + at,
+                        "typical throughout",
+                        self._tuning.confirmed_tau,
+                        self._tuning.confirmed_hold,
+                    ),
                 )
                 for at, label in enumerate(labels)
             ]
             table = Table(cues=self.cue_set.name, inference=inference, terms=terms, actions=actions)
-            return [centred(table, self._tuning.early_bar, 0.5)]
+            return [centred(table, self._tuning.early_bar, self._tuning.confirmed_bar)]
 
         return tables
 
@@ -148,6 +163,44 @@ class ActionRecipe:
         rows = Rows.joined([part for example in examples for part in example.rows])
         kept = [at for at, label in enumerate(self.labels) if label in shown]
         return [self.labels[at] for at in kept], rows._replace(targets=rows.targets[:, kept])
+
+    def _fitted(
+        self,
+        terms: dict[str, list[float]],
+        used: list[int],
+        values: Floats,
+        targets: Floats,
+        weights: Floats,
+    ) -> FittedColumns:
+        """A first fit shows which signals tell most, and which of ordinary life is the action itself."""
+        tuning, cues, own = self._tuning, [self.cue_set.cues[at] for at in used], len(values)
+        if tuning.ordinary_weight and len(ordinary := ordinary_life(self.cue_set)):
+            nothing = np.zeros((len(ordinary), targets.shape[1]))
+            values, targets = np.vstack([values, ordinary]), np.vstack([targets, nothing])
+            weights = np.vstack([weights, nothing + tuning.ordinary_weight / len(ordinary)])
+        values = values[:, used]
+        fitted = fit_columns(cues, terms, values, targets, weights, tuning.smoothness, _CONFIG.iterations)
+        if own == len(values):
+            return fitted
+        r, positives = fitted.fit.partitions(values), weights * targets
+        odds = r @ fitted.fit.coefficients
+        for column in np.flatnonzero(positives.any(axis=0)):
+            typical = np.quantile(
+                odds[:, column], _CONFIG.alike, weights=positives[:, column], method="inverted_cdf"
+            )
+            weights[own:, column] *= odds[own:, column] < typical
+        lifts = fitted.fit.coefficients * (
+            r.T @ positives / positives.sum(axis=0).clip(1e-9) - fitted.fit.usual
+        )
+        signal_of_cue = np.array(used) // CUES_PER_SIGNAL
+        of_signals = np.zeros((signal_of_cue.max() + 1, lifts.shape[1]))
+        np.add.at(of_signals, signal_of_cue[fitted.fit.partitions.cue_of_term], lifts)
+        allowed = (
+            np.argsort(np.argsort(-of_signals, axis=0), axis=0) < tuning.signal_share * len(of_signals)
+        )[signal_of_cue]
+        return fit_columns(
+            cues, terms, values, targets, weights, tuning.smoothness, _CONFIG.iterations, allowed
+        )
 
     def _effort(self, series: Series) -> Floats:
         columns = [self.cue_set.names.index(name) for name in self.cue_set.effort]
@@ -179,7 +232,10 @@ class ActionRecipe:
             if during.any() and (self.cue_set.actors != 1 or not event.span):
                 # Two people wait and approach before they act, and so may someone in an untimed clip.
                 effort = self._effort(series)
-                share *= 0.05 + (effort / effort[during].max()) ** 2
+                effort = effort / effort[during].max()
+                share *= 0.05 + effort**2
+                if self.cue_set.actors == 2:  # one person's action may be to hold a pose
+                    targets[during & (effort < self._tuning.idle_effort)] = 0
             elif event.span:
                 ages[during] = times[during] - event.span[0]
             shares.append((share, _CONFIG.event_weight))
@@ -206,10 +262,10 @@ def _thinned(times: Floats, wanted: Bools) -> Ints:
     return rows[min(stride, len(rows)) // 2 :: stride]
 
 
-def _lesson(rows: Rows, may_be_hidden: bool, with_blends: bool) -> tuple[Floats, Floats, Floats]:
+def _lesson(rows: Rows, may_be_hidden: bool, tuning: Tuning) -> tuple[Floats, Floats, Floats]:
     """Values, then the targets and weights of every early column and every confirmed one."""
     rng = np.random.default_rng(0)
-    values = rows.values + _CONFIG.noise * rng.normal(size=rows.values.shape) * np.ma.masked_invalid(
+    values = rows.values + tuning.noise * rng.normal(size=rows.values.shape) * np.ma.masked_invalid(
         rows.values
     ).std(axis=0).filled(0)
 
@@ -224,7 +280,7 @@ def _lesson(rows: Rows, may_be_hidden: bool, with_blends: bool) -> tuple[Floats,
     early *= sure.sum() / early.sum()
 
     # Half of one action and half of another is neither: this is what keeps it quiet on one never taught.
-    a, b = rng.integers(len(values), size=(2, len(values) // 2 * with_blends))
+    a, b = rng.integers(len(values), size=(2, len(values) // 2 * tuning.blends))
     unlike = (targets[a] != targets[b]).any(axis=1)
     a, b = a[unlike], b[unlike]
     blends = np.where(some_signals(len(a), 0.5), values[a], values[b])

@@ -17,7 +17,18 @@ from betimes.training.recipe import Example, TableMaker
 from betimes.training.series import RecordedCues, Series
 from betimes.training.thresholds import centred, cheapest_thresholds
 
-_TUNING = Tuning(early_tau=0.14, early_bar=0.5, blends=False)
+# A fight has no pauses to leave out, and its own negatives and thresholds come from many clips.
+_TUNING = Tuning(
+    early_tau=0.14,
+    early_bar=0.5,
+    confirmed_tau=0.35,
+    confirmed_bar=0.5,
+    confirmed_hold=0.0,
+    noise=0.35,
+    blends=False,
+    ordinary_weight=0.0,
+    idle_effort=0.0,
+)
 _INNER_FOLDS = 4
 _MISS_COSTS = (2.0, 1.4)  # early and confirmed, against one clip with a false alarm
 

@@ -22,7 +22,7 @@ from betimes.kinds.fall import FALL
 from betimes.kinds.shipped import ASSAULT, UNUSUAL, labels_of_model
 from betimes.perception.factory import Perception
 from betimes.perception.io.track_files import is_track_file
-from betimes.training.actions import ActionRecipe
+from betimes.training.actions import FOR_SILHOUETTES, ActionRecipe
 from betimes.training.assault import AssaultRecipe
 from betimes.training.fall.recipe import FallRecipe
 from betimes.training.recipe import Example, Followed, Recipe
@@ -218,7 +218,7 @@ def _recipes(clips: Sequence[ObservedClip], method: Method, labels: list[str]) -
     if method.preset == "thesis":
         return [ThesisRecipe(labels)]
     if method.perception == "silhouette":
-        return [ActionRecipe(SILHOUETTE, labels)]
+        return [ActionRecipe(SILHOUETTE, labels, FOR_SILHOUETTES)]
     recipes: list[Recipe] = []
     if FALL in labels:
         recipes.append(FallRecipe())

@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +22,13 @@ from betimes.training.inspection import inspect
 from betimes.training.trainer import Method, Trainer
 from betimes.video.reader import VideoFile
 from tests.support.acting import (
-    SIDE_VIEW,
     act,
     alerts_of,
     confirmed,
     random_scene,
     stick_masks,
     story,
+    waving,
     write_clip,
 )
 
@@ -187,16 +186,7 @@ def test_a_bad_model_is_named(old, new, words):
 
 def test_one_persons_action_is_taught_from_skeletons():
     def clip(name, seed):
-        rng = np.random.default_rng(seed)
-        wave = [
-            Move(STAND._replace(arms=arms + rng.uniform(-10, 10)), rng.uniform(0.3, 0.5))
-            for arms in (165, 110) * 4
-        ]
-        scene = (
-            act([Move(STAND, 1), *wave], replace(SIDE_VIEW, bearing=rng.uniform(50, 130)))
-            if name == "wave"
-            else random_scene(name, seed)
-        )
+        scene = waving(seed) if name == "wave" else random_scene(name, seed)
         return ObservedClip(Clip(name, Path(name), events=[Event("wave")] * (name == "wave")), scene)
 
     others = ["sit down", "pick up", "walk out of view"]
