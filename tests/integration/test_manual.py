@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,13 @@ import typer
 from betimes.cli import new_app
 from betimes.config.loading import parse_site
 from betimes.perception.factory import Perception
+from betimes.perception.io.export import as_coco
 from betimes.synthetic.figure import Move
 from betimes.synthetic.routines import STAND
 from tests.conftest import require
-from tests.support.acting import draw_clip, write_clip
+from tests.support.acting import FALL, act, draw_clip, write_clip, write_keypoint_clips
 from tests.support.rig import images_of
+from tests.support.snatches import write_tracks
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.stem: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -53,6 +56,8 @@ def folder(tmp_path, demo_video):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / f"{name}.mp4").write_bytes(fall)
     (tmp_path / "tracks.txt").write_text("1,1,10,10,20,60\n2,1,12,10,20,60\n")
+    write_tracks(tmp_path / "snatches", [0])
+    (tmp_path / "people.json").write_text(as_coco(act(FALL)))
     return tmp_path
 
 
@@ -85,11 +90,20 @@ def test_the_settings_are_valid(page):
     assert [mistake for example in blocks(page, "toml") for mistake in parse_site(example)[1]] == []
 
 
-def test_the_python_examples_run(folder, monkeypatch, capsys):
+def test_the_python_examples_run(folder, demo_video, monkeypatch, capsys):
     monkeypatch.chdir(folder)
-    (scanning,) = blocks("scanning", "python")
-    exec(scanning, {})
-    assert "fall confirmed" in capsys.readouterr().out
+    shutil.copy(demo_video, "hall.mp4")
+    write_keypoint_clips(folder / "clips")
+    exec("\n".join(blocks("python", "python")), {})
+    said = capsys.readouterr().out
+    for words in (
+        "fall confirmed",
+        "pushed: confirmed",
+        "keypoints: confirmed",
+        "own detector: ['early', 'confirmed'",
+    ):
+        assert words in said
+    assert "found: 3" in said and "[[rules.steps]]" in said and "petal length (cm) is very low" in said
     failed, tried = doctest.testfile(str(ROOT / "docs/method.md"), module_relative=False, encoding="utf-8")
     assert tried and not failed
 
