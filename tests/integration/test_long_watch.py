@@ -19,11 +19,11 @@ from betimes.service.cameras.health import Patience, ViewHealth
 from betimes.service.storage.records import TRACKS, Query
 from betimes.service.storage.store import Store
 from betimes.synthetic.figure import Move
-from betimes.synthetic.routines import PRONE, STAND
+from betimes.synthetic.routines import PRONE, SQUAT, STAND
 from betimes.training.fall.correction import FalseAlarm, correct
 from betimes.training.fall.references import shipped_references
 from betimes.training.series import measure
-from tests.support.acting import FALL, FALL_ONLY, GET_UP, LIE_DOWN, act, alerts_of, draw_clip, moved, story
+from tests.support.acting import FALL, FALL_ONLY, GET_UP, act, alerts_of, draw_clip, moved, story
 from tests.support.rig import images_of
 
 
@@ -42,7 +42,7 @@ def test_someone_who_lies_still_for_ten_minutes_is_one_open_incident(any_fall):
 
 
 @pytest.mark.parametrize("gap", [1.1, 2.0, 2.9, 10])
-def test_lying_down_during_a_gap_is_no_fall(gap):
+def test_going_down_during_a_gap_is_no_fall(gap):
     before, after = act([Move(STAND, 2.0)]), act([Move(PRONE, 0.5), Move(PRONE, 7.0)])
     after = [replace(seen, time=seen.time - 2 + before[-1].time + gap) for seen in after if seen.time >= 2]
     assert alerts_of(before + after) == []
@@ -121,16 +121,18 @@ def test_a_mark_that_would_silence_a_held_fall_is_refused(cli, demo_video, tmp_p
 
 
 @pytest.fixture(params=["drawn", "real"])
-def lying_down(request, tmp_path):
+def going_down(request, tmp_path):
     if request.param == "real":
         return request.getfixturevalue("data") / "falls/urfall/adl-20.mp4"
-    return draw_clip(tmp_path / "lying-down.mp4", LIE_DOWN)
+    return draw_clip(
+        tmp_path / "squat.mp4", [Move(SQUAT, 0.9), Move(SQUAT, 2.5), Move(STAND, 1), Move(STAND, 1)]
+    )
 
 
-def test_a_false_alarm_is_learned_in_one_command_and_undone(cli, lying_down, tmp_path):
+def test_a_false_alarm_is_learned_in_one_command_and_undone(cli, going_down, tmp_path):
     (settings := tmp_path / "site.toml").write_text("behaviours.fall.sensitivity = 1")
     folder = tmp_path / "site-store"
-    cli("scan", lying_down, "--config", settings, "--store", folder)
+    cli("scan", going_down, "--config", settings, "--store", folder)
     assert "Nothing to learn" in cli("learn", settings).stdout
     store = Store(folder)
     (incident,) = store.find(Query())

@@ -21,7 +21,6 @@ from betimes.video.writer import ClipWriter
 SIDE_VIEW = Camera((640, 480), focal=700, distance=3.0, height=0.9, bearing=90)
 FALL = [Move(STAND, 1.5), Move(PRONE, 0.8, free=True), Move(PRONE, 4.0)]
 GET_UP = [Move(ALL_FOURS, 1.0), Move(SQUAT, 1.0), Move(STAND, 1.0), Move(STAND, 2.5)]
-LIE_DOWN = [Move(SQUAT, 0.9), Move(ALL_FOURS, 0.6), Move(PRONE, 0.8), Move(PRONE, 0.6), *GET_UP]
 FALL_ONLY = build_plan(options=RunOptions(["fall"]))
 
 
