@@ -48,6 +48,10 @@ def scan(*options):
 
 def scanning(nodes, head):
     alone = scan().communicate()[0]
+    subprocess.run(
+        [*BETIMES, "index", "archive/1.mp4", "-o", "index", "--cluster", head], stdout=sys.stderr, check=True
+    )
+    searched = subprocess.check_output([*BETIMES, "search", "index", "--json"], text=True)
     disturbed = scan("--cluster", head)
     until(lambda: workers(nodes[1], "ray::_scan"))[0].kill()
     after_a_kill = disturbed.communicate()[0]
@@ -64,6 +68,7 @@ def scanning(nodes, head):
     resumed = scan("--cluster", head)
     return {
         "alone": alone,
+        "searched": searched,
         "after_a_kill": after_a_kill,
         "resumed": resumed.communicate()[0],
         "statuses": [disturbed.returncode, resumed.returncode],

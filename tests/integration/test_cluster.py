@@ -46,6 +46,13 @@ def test_an_interrupted_scan_resumes_and_then_leaves_nothing_behind(story):
     assert story["statuses"] == [0, 0] and story["journals_left"] == 0
 
 
+def test_an_index_made_on_the_cluster_gives_the_alerts_of_a_scan(story):
+    searched, scanned = (
+        [json.loads(line)["why"] for line in story[key].splitlines()] for key in ("searched", "alone")
+    )
+    assert searched == scanned[:3]
+
+
 def test_an_incident_outlives_the_node_that_confirmed_it(story):
     alerts = story["watched"]
     assert [alert.get("reason", alert["stage"]) for alert in alerts] == ["early", "confirmed", "recovered"]

@@ -1,5 +1,6 @@
 """This chooses the moments at which a person, a group or the view is kept for searches in words."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ class SightingConfig:
     again_seconds: float = 3.0  # until its second sighting; each wait is three times the one before
     longest_seconds: float = 60.0
     changed: float = 0.6  # a subject has changed when it correlates less than this with its last sighting
+    reshaped: float = 2.0  # a box whose width over height is this many times what it was ends the wait
     least_pixels: int = 32  # of a subject's longer side
     burst: float = 3.0  # sightings at once
     refill_seconds: float = 3.0  # for each further one, which bounds the cost of a crowd
@@ -38,6 +40,7 @@ class _Subject:
     seen_at: float
     wait: float = _CONFIG.again_seconds
     thumbnail: Image | None = None
+    shape: float = 0.0  # the logarithm of its width over its height, at its last sighting
 
 
 class Sighter:
@@ -60,7 +63,9 @@ class Sighter:
             self._subjects.setdefault(key, _Subject(time + _CONFIG.first_seconds, time, wait)).seen_at = time
         # Whoever has had no sighting yet goes first.
         for key in sorted(places, key=lambda key: self._subjects[key].thumbnail is not None):
-            subject = self._subjects[key]
+            subject, shape = self._subjects[key], math.log(np.divide(*boxes.extent(places[key]).clip(1)))
+            if abs(shape - subject.shape) > math.log(_CONFIG.reshaped):  # as when someone lies down
+                subject.due = min(subject.due, time + _CONFIG.again_seconds / 2)
             if time < subject.due or self._allowance < 1:
                 continue
             part = frame.image[boxes.window(places[key], seen.size)]
@@ -70,7 +75,7 @@ class Sighter:
                 before is None
                 or cv2.matchTemplate(thumbnail, before, cv2.TM_CCOEFF_NORMED)[0, 0] < _CONFIG.changed
             ):
-                subject.thumbnail, subject.due = thumbnail, time + subject.wait
+                subject.thumbnail, subject.shape, subject.due = thumbnail, shape, time + subject.wait
                 subject.wait, self._allowance = (
                     min(3 * subject.wait, _CONFIG.longest_seconds),
                     self._allowance - 1,
