@@ -34,8 +34,7 @@ def outcome_of(home: Household, name: str, wait: float) -> str:
         outcome = "within a reported trouble" if is_reported else f"lost: {name}"
     for incident in home.watcher.get("incidents", status="unanswered"):
         home.watcher.request("POST", f"api/incidents/{incident['id']}/acknowledge")
-    if home.watcher.get("status")["open"] or outcome != "delivered":
-        home.get_up()
+    home.get_up()
     try:  # or the next fall would be part of this incident
         until(lambda: not home.watcher.get("status")["open"], 40)
     except TimeoutError:

@@ -42,8 +42,7 @@ def row_of(home, assistant, failure, trouble):
         home.watcher.request("POST", f"api/incidents/{alerts[0]['id']}/acknowledge")
         if home.watcher.get("status")["open"]:
             row["sensor"] = until(lambda: assistant.states()["binary_sensor.hall_fall"] == "on", 60)
-    if home.watcher.get("status")["open"] or not alerts:
-        home.get_up()
+    home.get_up()
     until(lambda: assistant.states()["binary_sensor.hall_fall"] == "off", 60)
     return row | {"stored": len(home.watcher.get("incidents"))}
 

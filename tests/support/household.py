@@ -18,7 +18,7 @@ class Household:
 
     def __init__(self, rig, demo_video):
         self.rig, self._fall = rig, images_of(demo_video)[150::2]
-        self.scene = Scene(self._fall[0], 12.5)
+        self.scene, self._is_down = Scene(self._fall[0], 12.5), False
         self.camera, self.ben, self.robot, self.pulse = map(rig.receiver, (self.scene, None, None, None))
         self.ntfy, self.broker, self._port = rig.ntfy(), rig.mosquitto(), free_port()
         self._faults, self.settings = (
@@ -63,9 +63,12 @@ class Household:
 
     def fall(self):
         self._play(self._fall)
+        self._is_down = True
 
     def get_up(self):
-        self._play(self._fall[::-1] + self._fall[:1] * 20)
+        if self._is_down:
+            self._play(self._fall[::-1] + self._fall[:1] * 20)
+        self._is_down = False
 
     def is_well(self):
         return self.watcher.request("GET", "healthz").ok
