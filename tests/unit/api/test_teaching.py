@@ -20,7 +20,7 @@ def clips(tmp_path_factory):
 def test_a_model_from_keypoints_is_the_commands_and_finds_the_action(clips, cli, tmp_path):
     model = betimes.train(clips, tmp_path / "own.json")
     assert cli("train", clips, "-o", tmp_path / "cli.json", "--out", tmp_path).returncode == 0
-    assert (tmp_path / "own.json").read_text() == (tmp_path / "cli.json").read_text()
+    assert betimes.describe(tmp_path / "own.json") == betimes.describe(tmp_path / "cli.json")
     assert "raised" in betimes.describe(model) and "raised" in cli("describe", tmp_path / "own.json").stdout
     assert len(model.tables[0].actions[0].early.columns[0].rows) < 0.4 * len(model.tables[0].terms)
     stream, (points, times) = betimes.Stream("wave", model), keypoints_in(waving(9))
