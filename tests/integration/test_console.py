@@ -13,6 +13,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
+from betimes.perception.factory import Perception
 from tests.support.browser import go, look, new_page, press
 from tests.support.rig import SECRET, Rig, Scene, images_of, until
 
@@ -310,7 +311,11 @@ def test_oversized_and_half_sent_requests_take_nothing_from_an_alert(site):
 def test_a_lane_added_through_the_api_keeps_its_direction(site):
     camera = {"camera": site.watcher.get("status")["cameras"][0]["name"]}
     lane = {"name": "ramp", "kind": "lane", "direction": "left", "points": [[0, 0], [0.1, 0], [0.1, 0.1]]}
-    assert site.watcher.request("POST", "api/zones", params=camera, json=lane).json()["zones"] == [lane]
+    answer = site.watcher.request("POST", "api/zones", params=camera, json=lane).json()
+    if not Perception.find().detects_objects:  # the next start would refuse it
+        assert "needs the object detector" in answer["detail"]
+        return
+    assert answer["zones"] == [lane]
     assert site.watcher.request("DELETE", "api/zones", params=camera | {"name": "ramp"}).ok
 
 

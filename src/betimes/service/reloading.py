@@ -7,6 +7,7 @@ from typing import NamedTuple
 from betimes.config.address import Address, expanded
 from betimes.config.service import Output
 from betimes.core.errors import BetimesError
+from betimes.perception.factory import Perception
 from betimes.service.cameras.workers import Assignment
 from betimes.service.notifications.sender import Sender
 from betimes.service.setup import ServiceSetup
@@ -30,6 +31,8 @@ class Prepared(NamedTuple):
                 f"{setup.settings_file} lists no camera; add [[cameras]] with a name and a source"
             )
         assignments = [Assignment(setup.plan(camera), setup.source(camera)) for camera in setup.cameras]
+        if any("vehicle" in each.plan.needs for each in assignments):
+            Perception.find(needs=frozenset({"vehicle"}))  # it raises if the detector is not to be had
         return cls(
             setup, assignments, [(each, setup.sender(each)) for each in setup.site.outputs], setup.heartbeat()
         )
