@@ -13,7 +13,10 @@ from playwright.sync_api import expect
 
 import betimes
 from betimes.archive.index import Index
+from betimes.perception.models import hub
+from betimes.perception.models.weights import WeightsUnavailable
 from betimes.service.storage.store import Store
+from tests.conftest import require
 from tests.support.browser import go, look, new_page, press
 from tests.support.recordings import START, cut_up
 from tests.support.rig import images_of
@@ -147,6 +150,10 @@ def test_evidence_holds_the_very_packets_their_hashes_and_a_cover_sheet(site, ru
 
 
 def test_words_find_a_moment_in_the_terminal_and_the_console_within_an_account(looks, site, run, rig):
+    try:
+        hub.hub_file("tokenizer.json")
+    except WeightsUnavailable:
+        require(False, "needs `betimes weights text`")
     hits = objects(run("search", "index", "--text", "a person sitting on a stool", "--json", "--out", "hits"))
     alike = objects(run("search", "index", "--like", str(hits[0]["id"]), "--json"))
     assert hits[0]["camera"] == "hall" and hits[0]["id"] not in [each["id"] for each in alike]
