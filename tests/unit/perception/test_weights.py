@@ -14,6 +14,7 @@ import pytest
 import betimes
 from betimes.cli.weights import run_weights
 from betimes.core.errors import BetimesError
+from betimes.core.types import PEOPLE
 from betimes.perception import version
 from betimes.perception.factory import Perception
 from betimes.perception.models import weights
@@ -91,7 +92,7 @@ def test_pose_weights_come_from_the_wheel_and_the_detector_may_be_missing(site, 
                 weights, name, replace(getattr(weights, name), url=net.url, sha256=net.sha256)
             )
     monkeypatch.setattr(weights, "OBJECT_DETECTOR", net)
-    perception = Perception.find()
+    perception = Perception.find(needs=PEOPLE)  # looks would fetch SigLIP from the real hub
     assert [file.read_bytes() for file in perception.networks] == [CONTENT, CONTENT]
     assert not perception.detects_objects
     assert sum("motion and pose alone" in record.message for record in caplog.records) == 1
