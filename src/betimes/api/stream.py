@@ -47,9 +47,7 @@ class Stream:
         self._plan = plan = planner_of(detect, model, config, camera).plan(source := str(source))
         recording, self._source, self._own = Recording.typed(start, None, size), source, (detector, pose)
         started, self._size = recording.started, recording.size
-        self._start = (
-            started.replace(tzinfo=started.tzinfo or plan.camera.zone).timestamp() if started else None
-        )
+        self._start = plan.camera.unix_time(started) if started else None
         if not started and any(kind.hours for kind in plan.kinds.values()):
             log.warning("The settings' hours are not applied to this stream, since it was given no start.")
         self._pipeline: CameraPipeline | None = None
@@ -108,8 +106,7 @@ class Stream:
         return self._analysis(result, [moment])
 
     def _analysis(self, result: FrameResult, moments: list[Moment]) -> Analysis:
-        start, camera = self._start, self._plan.camera
-        name = camera.name if "name" in camera.model_fields_set else ""
+        start, name = self._start, self._plan.camera.given_name
         alerts = [
             replace(each, time=each.time + self._origin, utc=start and start + each.time, camera=name)
             for each in result.alerts

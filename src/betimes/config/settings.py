@@ -1,7 +1,7 @@
 """This is the schema of a settings file. Points are shares of the picture's sides, from its top left."""
 
 import re
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -197,6 +197,15 @@ class Camera(Section):
     def zone(self) -> tzinfo | None:
         """Return its time zone, or None for the machine's."""
         return ZoneInfo(self.time_zone) if self.time_zone else None
+
+    @property
+    def given_name(self) -> str:
+        """Return its name if the settings give one, and otherwise nothing."""
+        return self.name if "name" in self.model_fields_set else ""
+
+    def unix_time(self, moment: datetime) -> float:
+        """Return a moment's Unix time. One that names no time zone is in this camera's."""
+        return moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp()
 
     def zones_of(self, name_or_kind: str) -> list[Zone]:
         return [zone for zone in self.zones if name_or_kind in zone.words]

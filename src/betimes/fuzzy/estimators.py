@@ -11,7 +11,7 @@ from betimes.core.errors import BetimesError
 from betimes.fuzzy import conventions
 from betimes.fuzzy.conventions import BaseEstimator, ClassifierMixin, TransformerMixin
 from betimes.fuzzy.fitting import fit_linear, place_terms
-from betimes.fuzzy.implications import IMPLICATIONS, Degrees, Implication
+from betimes.fuzzy.implications import IMPLICATIONS, Degrees, Implication, hyphenated
 from betimes.fuzzy.products import STRUCTURES, Structure, join
 from betimes.fuzzy.terms import Partitions
 
@@ -161,7 +161,7 @@ class BKClassifier(ClassifierMixin, _OverTerms):
 
 
 def _one_of(what: str, typed: object, names: tuple[str, ...]) -> str:
-    if (name := "-".join(str(typed).lower().replace("_", " ").split())) not in names:
+    if (name := hyphenated(typed)) not in names:
         raise ParameterError(f"unknown {what} {typed!r}; choose from {', '.join(names)}")
     return name
 

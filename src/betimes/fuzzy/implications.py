@@ -70,3 +70,8 @@ IMPLICATIONS: dict[str, Implication] = {
         standard_sharp,
     )
 }
+
+
+def hyphenated(typed: object) -> str:
+    """Return a name as it is listed, however its words were joined or capitalised."""
+    return "-".join(str(typed).lower().replace("_", " ").split())

@@ -63,11 +63,10 @@ def segment_of(name: str, camera: Camera, started: datetime | None = None) -> Se
             length, created_at = video.length, video.created_at
     start = stamp.start if stamp else created_at
     if started:
-        start = started.replace(tzinfo=started.tzinfo or camera.zone).timestamp()
+        start = camera.unix_time(started)
     # With a date in its metadata alone, a camera's files differ in a serial number.
     series = stamp.series if stamp else f"{file.absolute().parent} {re.sub(r'[0-9]+$', '', file.stem)}"
-    is_named = "name" in camera.model_fields_set
-    own_name = camera.name if is_named else stamp.camera if stamp else ""
+    own_name = camera.given_name or (stamp.camera if stamp else "")
     return Segment(name, start, length, own_name, f"{series} {camera.name} {track}")
 
 

@@ -18,6 +18,7 @@ from betimes.features.body.silhouette import SILHOUETTE
 from betimes.features.body.skeleton import SKELETON
 from betimes.features.interaction.pair import PAIR
 from betimes.features.stream import nearest_other
+from betimes.fuzzy.implications import hyphenated
 from betimes.kinds.fall import FALL
 from betimes.kinds.shipped import ASSAULT, UNUSUAL, labels_of_model
 from betimes.perception.factory import Perception
@@ -102,7 +103,7 @@ class Method:
 
 
 def _one_of(what: str, typed: str | None, names: Collection[str]) -> Any:
-    name = typed and "-".join(str(typed).lower().replace("_", " ").split())
+    name = typed and hyphenated(typed)
     if name and name not in names:
         raise BetimesError(f"unknown {what} {typed!r}; choose from {', '.join(names)}")
     return name

@@ -90,16 +90,17 @@ class Feed:
         deadline = time.monotonic() + timeout
         while queued := self._take(deadline):
             timed = [(self._time_of(picture, queued), picture) for picture in queued.packet.decode()]
-            age = time.monotonic() - queued.at
-            step = float(np.interp(age, _CONFIG.lateness, _CONFIG.steps)) * (
-                _CONFIG.urgent_share if is_urgent else 1
-            )
-            is_due = age < _CONFIG.fresh_seconds or not self._backlog or self._time - self._given_at >= step
-            if timed and is_due:
+            if timed and self._is_due(time.monotonic() - queued.at, is_urgent):
                 self.skipped, self._given_at = self.skipped + len(timed) - 1, self._time
                 return Arrival(Frame(timed[-1][0], timed[-1][1].pixels), queued.at)
             self.skipped += len(timed)
         return None
+
+    def _is_due(self, age: float, is_urgent: bool) -> bool:
+        if age < _CONFIG.fresh_seconds or not self._backlog:
+            return True
+        step = float(np.interp(age, _CONFIG.lateness, _CONFIG.steps))
+        return self._time - self._given_at >= step * (_CONFIG.urgent_share if is_urgent else 1)
 
     def _take(self, deadline: float) -> _Queued | None:
         with self._changed:

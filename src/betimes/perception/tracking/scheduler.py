@@ -32,9 +32,7 @@ class InferenceScheduler:
     def __init__(self, follows_limbs: bool) -> None:
         self._follows_limbs = follows_limbs
         self.is_hurried = False
-        self.is_settled = (
-            False  # the picture has not changed for a long time, so no network would say anything new
-        )
+        self.is_settled = False  # the picture is long unchanged, so no network would say anything new
         self.frame_step = 0.0  # seconds, as a rule
         self.is_solitary = False  # as in `Observation`
         self.is_stirring = False  # someone's flow is worth telling at every analysis
