@@ -75,13 +75,13 @@ class PosePerception:
         time, last = frame.time, self._last
         self._frame_step += (min(time - self._frame_at, _STILL_EVERY) - self._frame_step) / 10
         self._frame_at = time
-        if time - self._thumbnail_at >= _THUMBNAIL_EVERY or frame.size != last.size:
+        self._scheduler.is_hurried, self._scheduler.frame_step = is_hurried, self._frame_step
+        if self._is_due(time - self._thumbnail_at) or frame.size != last.size:
             self._thumbnail_at = time
             is_still = self._change_detector.holds(frame, self._exposure.gain, self._is_asleep)
             self._changed_at = self._changed_at if is_still else time
             # One more analysis after the last change, which finds everything at rest.
             if not (is_still and self._is_asleep and time - self._analysed_at < self._longest_sleep()):
-                self._scheduler.is_hurried, self._scheduler.frame_step = is_hurried, self._frame_step
                 self._scheduler.is_settled = self._is_settled
                 return self._analyse(frame, is_still)
             self._passed_over = frame
@@ -95,6 +95,11 @@ class PosePerception:
             is_solitary=last.is_solitary,
             looking=self._looks.looking if self._looks else "off",
         )
+
+    def _is_due(self, waited: float) -> bool:
+        if waited < _THUMBNAIL_EVERY:
+            return False
+        return not (self._last.is_solitary and not self._vehicles and self._scheduler.can_wait(waited))
 
     def _longest_sleep(self) -> float:
         if self._vehicles:  # each is held by points followed from frame to frame
@@ -209,15 +214,16 @@ class PosePerception:
 
     def _follow(self, frame: Frame, is_brief: bool) -> Motion:
         everyone, proven = self._people.occupied(frame.time) if self._people and not is_brief else ((), ())
-        if self._looks and not is_brief:  # or someone who lies still with no track would become background
-            proven = [*proven, *(xyxy - self._borders.inside[:2] * 2 for xyxy in self._looks.held)]
+        held = self._looks.held if self._looks and not is_brief else []
+        held = [xyxy - self._borders.inside[:2] * 2 for xyxy in held]
         self._sensor.is_crowded = self._scheduler.has_walkers
-        motion = self._sensor.update(frame, everyone, proven, is_brief)
+        # Or someone who lies still with no track would become background.
+        motion = self._sensor.update(frame, everyone, [*proven, *held], is_brief)
         if self._vehicles:  # first: its detections, at full size, serve for people too
             with isolated("following vehicles"):
                 self._vehicles.update(frame, motion)
         if self._people:
-            self._people.update(frame, motion)
+            self._people.update(frame, motion, held)
         if self._static_objects:
             people = self._people.tracks(frame.time) if self._people else ()
             with isolated("finding left objects"):

@@ -75,7 +75,7 @@ class PoseEstimator:
 
     def __call__(self, image: Image, crop: Crop) -> Skeleton | None:
         matrix, pixels = crop.to_picture(), crop.cut(image)
-        raw, (presence,) = self._network(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) * np.float32(1 / 255))
+        raw, (presence,) = self._network(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), 1 / 255)
         if presence < _MIN_PRESENCE:
             return None
         raw = raw.reshape(-1, 5)

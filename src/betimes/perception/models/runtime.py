@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,29 +21,34 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-# Half precision would move joints by pixels, and differently on each processor.
-_CPU_SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+_CPU_SETTINGS: dict[str, Any] = {"ENABLE_CPU_PINNING": False}
 _CPU_SETTINGS["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 128  # it concerns only weights that are stored in 8 bits
-_PROCESSOR = "FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES"
 _compiling = threading.Lock()
+_mapped: list[Any] = []  # a network reads its weights from its file for as long as it runs
+
+Shape = tuple[int, ...]
 
 
 @cache
-def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool, threads: int) -> Any:
-    core, device = openvino.Core(), os.environ.get("BETIMES_DEVICE", "").strip().upper() or "CPU"
+def _compiled(file: Path, outputs: tuple[str, ...], shape: Shape | None, threads: int) -> Any:
+    core, device = _core(), os.environ.get("BETIMES_DEVICE", "").strip().upper() or "CPU"
     devices = ["CPU"] if device == "CPU" else core.available_devices
     if device not in [*devices, *(each.partition(".")[0] for each in devices)]:
         raise BetimesError(f"BETIMES_DEVICE is {device}, but OpenVINO finds only {', '.join(devices)}")
     if device != "CPU":
-        return _compile(core, file, outputs, False, device, {})
+        return _compile(file, outputs, shape, device, {})
     # Streams of one thread each cost the least CPU time, and share the weights.
     settings = _CPU_SETTINGS | {"NUM_STREAMS": str(threads), "INFERENCE_NUM_THREADS": threads}
-    made_for = openvino.get_version(), *map(partial(core.get_property, "CPU"), _PROCESSOR), settings
-    key = ascii((file, file.stat().st_size, file.stat().st_mtime, outputs, any_size, made_for))
+    # Half precision saves two fifths, and moves a joint by less than the next frame's crop does.
+    abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    settings["INFERENCE_PRECISION_HINT"] = "bf16" if "BF16" in abilities else "f32"
+    made_for = openvino.get_version(), core.get_property("CPU", "FULL_DEVICE_NAME"), abilities, settings
+    key = ascii((file, file.stat().st_size, file.stat().st_mtime, outputs, shape, made_for))
     kept = cache_folder() / "compiled" / hashlib.sha256(key.encode()).hexdigest()[:32]
-    with suppress(OSError, RuntimeError):
-        return core.import_model(kept.read_bytes(), device, settings)
-    compiled = _compile(core, file, outputs, any_size, device, settings)
+    with suppress(OSError, RuntimeError, ValueError):
+        _mapped.append(blob := openvino.Tensor(np.memmap(kept, mode="c"), shared_memory=True))
+        return core.import_model(blob, device, settings)
+    compiled = _compile(file, outputs, shape, device, settings)
     with suppress(OSError):  # it only saves time
         kept.parent.mkdir(parents=True, exist_ok=True)
         part = kept.with_suffix(f".{os.getpid()}")
@@ -52,20 +57,25 @@ def _compiled(file: Path, outputs: tuple[str, ...], any_size: bool, threads: int
     return compiled
 
 
+@cache
+def _core() -> Any:
+    return openvino.Core()
+
+
 def _compile(
-    core: Any, file: Path, outputs: Sequence[str], any_size: bool, device: str, settings: dict[str, Any]
+    file: Path, outputs: Sequence[str], shape: Shape | None, device: str, settings: dict[str, Any]
 ) -> Any:
     try:
-        model = core.read_model(file)
+        model = _core().read_model(file)
     except RuntimeError:
         raise BetimesError(f"{file}: these weights cannot be loaded; replace or remove the file") from None
     if outputs:
         model = openvino.Model([model.output(name).get_node() for name in outputs], model.get_parameters())
-    if any_size:  # other devices than the CPU want one size, and so do some exports of a network
-        with suppress(RuntimeError):
-            model.reshape([1, 3, -1, -1])
+    if shape:
+        with suppress(RuntimeError):  # some exports of a network take only their own size
+            model.reshape([1, *shape])
     try:
-        return core.compile_model(model, device, settings)
+        return _core().compile_model(model, device, settings)
     except RuntimeError:
         raise BetimesError(f"{file}: OpenVINO cannot run these weights on {device}") from None
 
@@ -74,10 +84,10 @@ class Network:
     """This is one user's handle on a network that is compiled once. Naming `outputs` prunes the others."""
 
     def __init__(
-        self, file: Path, outputs: Sequence[str] = (), any_size: bool = False, threads: int = 1
+        self, file: Path, outputs: Sequence[str] = (), shape: Shape | None = None, threads: int = 1
     ) -> None:
-        """As many as `threads` of its users can run it at one time."""
-        self._key, self._is_shared = (file, tuple(outputs), any_size, threads), threads > 1
+        """It takes inputs of that `shape` if it can. As many as `threads` users can run it at one time."""
+        self._key, self._is_shared = (file, tuple(outputs), shape, threads), threads > 1
 
     @cached_property
     def _request(self) -> Any:
@@ -85,18 +95,24 @@ class Network:
             return _compiled(*self._key).create_infer_request()
 
     @cached_property
-    def takes_any_size(self) -> bool:
-        return bool(self._request.model_inputs[0].get_partial_shape().is_dynamic)
+    def _tensors(self) -> tuple[Floats, list[Floats]]:
+        return self._request.input_tensors[0].data[0], [each.data[0] for each in self._request.output_tensors]
 
-    def __call__(self, pixels: Image) -> list[Floats]:
-        """The results hold until the next call."""
-        batch = np.ascontiguousarray(pixels[None], dtype=np.float32)
+    @property
+    def shape(self) -> Shape:
+        """Return the shape of its input."""
+        return self._tensors[0].shape
+
+    def __call__(self, pixels: Image, scale: float = 1.0) -> list[Floats]:
+        """Run it on pixels times a scale. The results hold until the next call."""
+        batch, results = self._tensors
+        np.multiply(pixels, np.float32(scale), out=batch)
         if self._is_shared:  # only this way is it given to whichever stream is free
-            self._request.start_async(batch, share_inputs=True)
+            self._request.start_async()
             self._request.wait()
         else:
-            self._request.infer(batch, share_inputs=True, share_outputs=True)
-        return [tensor.data[0] for tensor in self._request.output_tensors]
+            self._request.infer(share_outputs=True)
+        return results
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -45,7 +45,8 @@ class ObjectDetector:
     _MIN_SCORE, _LEAST_OBJECTNESS = 0.25, 0.1
 
     def __init__(self, weights: Path, threads: int = 1) -> None:
-        self._network = Network(weights, any_size=True, threads=threads)
+        # One for each shape, since a network of fixed size is much the quicker.
+        self._network = cache(lambda shape: Network(weights, shape=shape, threads=threads))
         self._last: tuple[Image, int, tuple[Floats, Floats, Floats]] | None = None
 
     def __call__(self, image: Image, side: int | None = None) -> list[Detection]:
@@ -73,9 +74,10 @@ class ObjectDetector:
     def _proposals(self, image: Image, side: int) -> tuple[Floats, Floats, Floats]:
         """Centres, sides and each class's score. The network runs once, however many ask of a picture."""
         if not self._last or self._last[0] is not image or self._last[1] < side:
-            fitted = self._network.takes_any_size
-            pixels, scale = _letterboxed(image, side, 114, _STRIDES[-1] if fitted else self.INPUT)
-            (raw,), (cells, strides) = self._network(pixels.transpose(2, 0, 1)), _anchors(*pixels.shape[:2])
+            small, scale = _shrunk(image, side)
+            network = self._network((3, *(length + -length % _STRIDES[-1] for length in small.shape[:2])))
+            pixels = _padded(small, network.shape[1:], 114)
+            (raw,), (cells, strides) = network(np.array(cv2.split(pixels))), _anchors(*pixels.shape[:2])
             rows = np.flatnonzero(raw[:, 4] > self._LEAST_OBJECTNESS)
             raw, strides = raw[rows], strides[rows] / scale
             centres, sides = (raw[:, :2] + cells[rows]) * strides, np.exp(raw[:, 2:4]) * strides
@@ -101,7 +103,8 @@ class PoseDetector:
         )
 
     def __call__(self, image: Image) -> list[Detection]:
-        pixels, scale = _letterboxed(image, self._INPUT, 0, self._INPUT)
+        small, scale = _shrunk(image, self._INPUT)
+        pixels = _padded(small, (self._INPUT, self._INPUT), 0)
         raw, logits = self._network(pixels[..., ::-1] / 127.5 - 1)
         scores = sigmoid(logits[:, 0])
         faces, hips, scale_points = ((raw[:, at : at + 2] + self._anchors) / scale for at in (0, 4, 6))
@@ -128,14 +131,17 @@ def _anchors(height: int, width: int) -> tuple[Floats, Floats]:
     return np.concatenate(grids), np.repeat(np.array(_STRIDES, float), list(map(len, grids)))[:, None]
 
 
-def _letterboxed(image: Image, side: int, fill: int, multiple: int) -> tuple[Image, float]:
+def _shrunk(image: Image, side: int) -> tuple[Image, float]:
     scale = side / max(image.shape[:2])
     height, width = (max(round(length * scale), 1) for length in image.shape[:2])
     if scale < 0.5:  # averaged in two steps, which is far quicker than in one
         image = cv2.resize(image, (2 * width, 2 * height))
-    padding = 0, -height % multiple, 0, -width % multiple
-    small = cv2.resize(image, (width, height))
-    return cv2.copyMakeBorder(small, *padding, cv2.BORDER_CONSTANT, value=(fill,) * 3), scale
+    return cv2.resize(image, (width, height)), scale
+
+
+def _padded(image: Image, shape: Sequence[int], fill: int) -> Image:
+    padding = 0, shape[0] - image.shape[0], 0, shape[1] - image.shape[1]
+    return cv2.copyMakeBorder(image, *padding, cv2.BORDER_CONSTANT, value=(fill,) * 3)
 
 
 def _strongest(centres: Floats, sides: Floats, scores: Floats, least: float, overlap: float) -> list[int]:

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # its solver takes a third of a second to load, and most rooms never need it
 
 Known = TypeVar("Known")
 Found = TypeVar("Found")
@@ -21,7 +21,11 @@ def associate(
     table = np.reshape(
         [[likeness(track, each) for each in found] for track in known], (len(known), len(found))
     )
-    best = zip(*linear_sum_assignment(table, maximize=True), strict=True)
+    rivals = table > least
+    if max(rivals.sum(axis=0).max(initial=0), rivals.sum(axis=1).max(initial=0)) > 1:
+        best = zip(*scipy.optimize.linear_sum_assignment(table, maximize=True), strict=True)
+    else:
+        best = zip(*np.nonzero(rivals), strict=True)
     rows = {column: row for row, column in best if table[row, column] > least}
     pairs = [(known[row], found[column]) for column, row in rows.items()]
     return pairs, [each for column, each in enumerate(found) if column not in rows]

@@ -1,6 +1,6 @@
 """Follow everyone in one view, spending the networks where something moves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations
 
@@ -73,7 +73,8 @@ class PeopleTracker:
         proven = [person for person in self._people if person.id and person.is_proven]
         return [boxes.grown(p.xyxy, 0.05) for p in everyone], [boxes.grown(p.xyxy, 0.05) for p in proven]
 
-    def update(self, frame: Frame, motion: Motion) -> None:
+    def update(self, frame: Frame, motion: Motion, held: Sequence[Floats] = ()) -> None:
+        """Follow everyone into a frame. `held` gives the places where looks have found someone lying."""
         known = [person for person in self._people if person.id]
         if motion.is_new_view:
             self._view_began_at = frame.time
@@ -85,7 +86,11 @@ class PeopleTracker:
             for person in shown:
                 self._follow(person, frame, motion)
             return
-        moving_blobs = [blob for blob in motion.blobs if motion.changing_share(blob) > ACTIVE_SHARE]
+        moving_blobs = [
+            blob
+            for blob in motion.blobs
+            if motion.changing_share(blob) > ACTIVE_SHARE and not _is_limb_of(held, blob)
+        ]
         self._scheduler.note(frame.time, motion, shown, moving_blobs, bool(self._crowd.walkers))
         for person in self._people:
             self._follow(person, frame, motion)
@@ -297,6 +302,11 @@ class PeopleTracker:
             newcomer.id, newcomer.is_proven = former.id, former.is_proven
         else:
             newcomer.id = next(self._ids)
+
+
+def _is_limb_of(held: Sequence[Floats], blob: Floats) -> bool:
+    """What stirs within someone who lies there is no newcomer."""
+    return any(boxes.share_inside(blob, boxes.grown(xyxy, 0.1)) > 0.9 for xyxy in held)
 
 
 def _is_lively(found: Detection, motion: Motion) -> bool:

@@ -14,6 +14,7 @@ _POSE_CALM_EVERY, _POSE_STILL_EVERY, _FOREGROUND_EVERY = 0.75, 2.0, 0.19
 _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_DOUBTED_EVERY, _DETECT_CALM_EVERY = 0.12, 0.3, 0.9, 4.0
 _SEARCH_MOVING_EVERY, _SEARCH_STILL_EVERY, _TRY_BLOBS_EVERY = 0.1, 1.0, 0.19
 _FULL_DETECTION_EVERY = 2.0
+_CALM_FLOW_STEP = 0.14  # the longest between analyses of someone calm
 _LONGEST_FLOW_STEP = 0.15  # over a longer one, flow loses a falling body
 _PATIENCE, _MOST_PATIENCE = 1.4, 4.0  # each fruitless run lengthens the wait
 _HURRY = 3.0  # on a busy machine, all that is not urgent waits this many times as long
@@ -82,6 +83,11 @@ class InferenceScheduler:
         """Say whether flow will do for this frame. It is enough to see someone start to fall."""
         is_settled = self.is_solitary and self._shown and all(person.skeleton for person in self._shown)
         return bool(is_settled) and time - self._surveyed_at < _FOREGROUND_EVERY
+
+    def can_wait(self, seconds: float) -> bool:
+        """Say whether the next frame will do, so long after the last analysis. It does for someone calm."""
+        is_calm = self.is_solitary and all(person.is_calm for person in self._shown) and not self.is_urgent
+        return is_calm and not self._follows_limbs and seconds + self.frame_step < _CALM_FLOW_STEP
 
     def wants_pose(self, person: Person) -> bool:
         waited = self._time - person.posed_at
