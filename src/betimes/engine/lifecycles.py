@@ -31,6 +31,10 @@ class Lifecycle(ABC):
         """Say whether the last frame plainly shows no aftermath."""
         return False
 
+    def has_recurred(self, observation: Observation) -> bool:
+        """Say whether it has plainly happened a second time, although its end was not seen."""
+        return False
+
     def covers(self, subject: Subject) -> bool:
         """Say whether what a subject does is part of this incident, rather than a new one."""
         return subject == self.subject

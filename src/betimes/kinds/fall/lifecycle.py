@@ -9,6 +9,7 @@ from betimes.core.types import BodyState, Observation, Spot, Track
 from betimes.engine.lifecycles import Lifecycle
 from betimes.features.body import floor, posture
 from betimes.features.body.parts import Body
+from betimes.features.body.state import is_surely_down
 from betimes.features.scene_state import SceneState
 from betimes.features.stream import Subject
 
@@ -22,6 +23,8 @@ class RecoveryConfig:
     clear: float = 0.2  # on the floor: a look under this finds nobody down
     walking: float = 0.25  # body lengths a second, which is faster than a crawl
     walked_seconds: float = 0.5  # at that pace, for someone who is seen from above
+    again_seconds: float = 5.0  # after a fall began, a landing is no longer part of it
+    again_sinking: float = 0.75  # body lengths a second; someone who gives up rising lies back more slowly
 
 
 _CONFIG = RecoveryConfig()
@@ -37,7 +40,8 @@ class FallLifecycle(Lifecycle):
         super().__init__(subject, observation, spot)
         self._size, self._stature = spot.size, spot.stature
         self._lay = self._last_box = np.array(spot.xyxy)  # where they lay lowest, and were last seen
-        self._time, self._up_for, self._walked = observation.time, 0.0, 0.0
+        self._time = self._began_at = observation.time
+        self._up_for = self._walked = 0.0
         state = observation.bodies.get(subject)
         self._is_from_above = (
             not state or state.is_from_above or not floor.was_upright(state, observation.time)
@@ -67,6 +71,13 @@ class FallLifecycle(Lifecycle):
     def is_undone(self, observation: Observation) -> bool:
         state = observation.bodies.get(self.subject)
         return state is not None and state.posture == "upright"
+
+    def has_recurred(self, observation: Observation) -> bool:
+        state = observation.bodies.get(self.subject)
+        if not state or not (landing := state.landing):
+            return False
+        is_hard = landing.impact.sinking > _CONFIG.again_sinking and is_surely_down(landing.verdict)
+        return is_hard and landing.since > self._began_at + _CONFIG.again_seconds
 
     def covers(self, subject: Subject) -> bool:
         return subject == self.subject or subject in self._pieces

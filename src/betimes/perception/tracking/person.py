@@ -18,6 +18,7 @@ _FAIR_DETECTION = 0.65
 _ON_FOREGROUND = 0.35
 _EARNING_DISTANCE, _PROVING_DISTANCE = 0.06, 0.25  # body lengths
 _CALM_SINKING, _CALM_STIRRING, _CALM_SECONDS = 0.22, 0.6, 0.3  # body lengths a second, for this long
+_IDLE_SPEED = 0.2  # body lengths a second, which is slower than a walk
 _SUDDEN_SINKING, _SUDDEN_SECONDS, _STILL_SECONDS = 0.27, 0.15, 0.4
 _DROPPING, _LANDING_SECONDS = 0.42, 2.0
 _LIFESPAN = Lifespan(tentative=1.21, confirmed=0.61, coasting=2.01)  # since there was evidence of them
@@ -42,7 +43,7 @@ class Person:
         self.measured_at = self.posed_at = self.searched_at = self.detected_at = -np.inf
         self.born_at = self.moved_at = self.supported_at = self._recognised_at = self._time = time
         self.on_foreground_at = self._stirred_at = self.verified_at = -np.inf
-        self._sank_at = self._dropped_at = -np.inf
+        self._sank_at = self._dropped_at = self._walked_at = -np.inf
         self._recognised = xyxy  # the last box that a network gave
         self.searches = 0
         self._hits = 0
@@ -67,7 +68,9 @@ class Person:
         if motion.is_new_view:
             self.on_foreground_at = -np.inf
         self.flow = motion.velocity(self.xyxy)
-        slowest, _, fastest = self.flow / boxes.longer_side(self.xyxy)
+        slowest, mean, fastest = self.flow / boxes.longer_side(self.xyxy)
+        if abs(mean[0]) > _IDLE_SPEED:
+            self._walked_at = time
         if not (max(fastest[1], -slowest[1]) < _CALM_SINKING and fastest[0] - slowest[0] < _CALM_STIRRING):
             self._stirred_at = time
         elapsed, self._time, top = min(time - self._time, motion.seconds), time, self.xyxy[1]
@@ -169,6 +172,11 @@ class Person:
     @property
     def is_calm(self) -> bool:
         return self.skeleton is not None and self._time - self._stirred_at > _CALM_SECONDS
+
+    @property
+    def is_idle(self) -> bool:
+        """They are calm, and stay where they are."""
+        return self.is_calm and self._time - self._walked_at > _CALM_SECONDS
 
     @property
     def is_stirring(self) -> bool:

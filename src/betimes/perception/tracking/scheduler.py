@@ -10,11 +10,12 @@ from betimes.perception.tracking.person import Person
 
 # Seconds between runs. In between, optical flow carries a skeleton, and shows any sudden movement.
 _POSE_CLOSE_EVERY, _POSE_WATCHFUL_EVERY, _POSE_STIRRING_EVERY = 0.13, 0.35, 0.45
-_POSE_CALM_EVERY, _POSE_STILL_EVERY, _FOREGROUND_EVERY = 0.75, 2.0, 0.19
+_POSE_CALM_EVERY, _POSE_IDLE_EVERY, _POSE_STILL_EVERY = 0.75, 1.3, 2.0
+_FOREGROUND_EVERY, _FOREGROUND_IDLE_EVERY = 0.19, 0.45
 _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_DOUBTED_EVERY, _DETECT_CALM_EVERY = 0.12, 0.3, 0.9, 4.0
 _SEARCH_MOVING_EVERY, _SEARCH_STILL_EVERY, _TRY_BLOBS_EVERY = 0.1, 1.0, 0.19
-_FULL_DETECTION_EVERY = 2.0
-_CALM_FLOW_STEP = 0.14  # the longest between analyses of someone calm
+_FULL_DETECTION_EVERY, _TRY_BESIDE_EVERY = 2.0, 0.8
+_IDLE_FLOW_STEP = 0.14  # the longest between analyses of someone idle
 _LONGEST_FLOW_STEP = 0.15  # over a longer one, flow loses a falling body
 _PATIENCE, _MOST_PATIENCE = 1.4, 4.0  # each fruitless run lengthens the wait
 _HURRY = 3.0  # on a busy machine, all that is not urgent waits this many times as long
@@ -82,12 +83,16 @@ class InferenceScheduler:
     def allows_flow_alone(self, time: float) -> bool:
         """Say whether flow will do for this frame. It is enough to see someone start to fall."""
         is_settled = self.is_solitary and self._shown and all(person.skeleton for person in self._shown)
-        return bool(is_settled) and time - self._surveyed_at < _FOREGROUND_EVERY
+        wait = _FOREGROUND_IDLE_EVERY if self._is_idle else _FOREGROUND_EVERY
+        return bool(is_settled) and time - self._surveyed_at < wait
+
+    @property
+    def _is_idle(self) -> bool:
+        return self.is_solitary and all(person.is_idle for person in self._shown) and not self.is_urgent
 
     def can_wait(self, seconds: float) -> bool:
-        """Say whether the next frame will do, so long after the last analysis. It does for someone calm."""
-        is_calm = self.is_solitary and all(person.is_calm for person in self._shown) and not self.is_urgent
-        return is_calm and not self._follows_limbs and seconds + self.frame_step < _CALM_FLOW_STEP
+        """Say whether the next frame will do, so long after the last analysis. It does for someone idle."""
+        return self._is_idle and not self._follows_limbs and seconds + self.frame_step < _IDLE_FLOW_STEP
 
     def wants_pose(self, person: Person) -> bool:
         waited = self._time - person.posed_at
@@ -108,7 +113,8 @@ class InferenceScheduler:
             return waited >= _POSE_CLOSE_EVERY or not self.is_hurried
         if self._follows_limbs or not person.id:
             return waited >= _POSE_CLOSE_EVERY
-        return waited >= self._stretched(_POSE_CALM_EVERY if person.is_calm else _POSE_STIRRING_EVERY)
+        wait = _POSE_IDLE_EVERY if self._is_idle else _POSE_CALM_EVERY
+        return waited >= self._stretched(wait if person.is_calm else _POSE_STIRRING_EVERY)
 
     def wants_search(self, person: Person) -> bool:
         """For a skeleton that they lack."""
@@ -124,7 +130,10 @@ class InferenceScheduler:
         return self._time - person.searched_at >= wait
 
     def wants_blobs_tried(self) -> bool:
-        return self._time - self._tried_blobs_at >= self._stretched(_TRY_BLOBS_EVERY, self._fruitless_tries)
+        # Beside someone who is followed, it is nearly always their shadow or something that they moved.
+        is_followed = self._shown and all(person.skeleton for person in self._shown)
+        wait = _TRY_BESIDE_EVERY if is_followed else _TRY_BLOBS_EVERY
+        return self._time - self._tried_blobs_at >= self._stretched(wait, self._fruitless_tries)
 
     def note_blob_tried(self) -> None:
         self._tried_blobs_at, self._fruitless_tries = self._time, self._fruitless_tries + 1
