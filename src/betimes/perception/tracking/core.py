@@ -1,11 +1,13 @@
 """Every tracker matches detections to tracks, and times a track's life, in these ways."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy  # its solver takes a third of a second to load, and most rooms never need it
+
+from betimes.core.types import Floats
 
 Known = TypeVar("Known")
 Found = TypeVar("Found")
@@ -21,14 +23,18 @@ def associate(
     table = np.reshape(
         [[likeness(track, each) for each in found] for track in known], (len(known), len(found))
     )
-    rivals = table > least
-    if max(rivals.sum(axis=0).max(initial=0), rivals.sum(axis=1).max(initial=0)) > 1:
-        best = zip(*scipy.optimize.linear_sum_assignment(table, maximize=True), strict=True)
-    else:
-        best = zip(*np.nonzero(rivals), strict=True)
-    rows = {column: row for row, column in best if table[row, column] > least}
+    rows = {column: row for row, column in _best_pairs(table, least) if table[row, column] > least}
     pairs = [(known[row], found[column]) for column, row in rows.items()]
     return pairs, [each for column, each in enumerate(found) if column not in rows]
+
+
+def _best_pairs(table: Floats, least: float) -> Iterable[tuple[int, int]]:
+    """If each on the shorter side has a favourite of their own, there is nothing to solve."""
+    best = table.max(axis=int(len(table) <= table.shape[1]), keepdims=True, initial=least)
+    rows, columns = np.nonzero((table == best) & (table > least))
+    if not len(set(rows)) == len(set(columns)) == len(rows):
+        rows, columns = scipy.optimize.linear_sum_assignment(table, maximize=True)
+    return zip(rows, columns, strict=True)
 
 
 class Phase(Enum):
