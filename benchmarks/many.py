@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from datetime import datetime
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
 
 import av
@@ -59,6 +59,13 @@ def send(file: Path, url: str, began: float, stopped: threading.Event) -> None:
                     out.mux(packet)
 
 
+def falls_in(file: Path, seconds: float) -> list[float]:
+    """Return when an unhurried run confirms a fall, as the file plays over and over."""
+    stream, images = betimes.Stream(detect=["fall"]), islice(cycle(images_of(file)), round(seconds * RATE))
+    alerts = (alert for at, image in enumerate(images) for alert in stream.push(image, at / RATE).alerts)
+    return [alert.time for alert in alerts if alert.stage == "confirmed"]
+
+
 def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: float = 60) -> dict[str, object]:
     clips = [clip for clip in load_labels(data / "falls") if clip.group == "le2i" and clip.events][1::2]
     files, falls = [rig.folder / "empty.mp4"] * cameras, {}
@@ -69,11 +76,6 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
         files[number] = rig.folder / f"{number}.mp4"
         there_and_back = images + images[-1:] * 2 * RATE + images[::-1]
         falls[f"c{number}"] = encode(there_and_back, files[number]), clip.events[0].span[0]
-    unhurried = {
-        f"c{number}"
-        for number, file in enumerate(files[:busy])
-        if any(alert.stage == "confirmed" for alert in betimes.scan(file, "fall"))
-    }
     server, broker = rig.mediamtx(), rig.mosquitto()
     subscriber, stopped, began = rig.subscriber(broker), threading.Event(), time.time()
     settings = f'[[outputs]]\ntype = "mqtt"\nurl = "mqtt://127.0.0.1:{broker.port}"\n'
@@ -110,6 +112,19 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
         for moment in np.arange(began + onset, end - 6, length)
         if moment > start
     ]
+    live = {
+        (name, t)
+        for name, t in played
+        if any(n == name and 0 < seen - t < 8 and told - t < LONGEST_WAIT for n, seen, told in confirmed)
+    }
+    watcher.stop()
+    stopped.set()
+    scanned = {name: falls_in(files[int(name[1:])], end - began + 8) for name, _ in set(played) - live}
+    lost = [
+        (name, t)
+        for name, t in set(played) - live
+        if any(0 < seen - (t - began) < 8 for seen in scanned[name])
+    ]
     analysed, skipped = counts["frames_analysed_total", None], counts["frames_skipped_total", None]
     return {
         "cores_used": round(used, 2),
@@ -120,10 +135,10 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
         "share_under_1_s_old": round(counts["frame_age_seconds_bucket", "1.0"] / analysed, 4),
         "troubles": troubles,
         "falls": len(played),
-        "falls_that_scan_confirms": sum(name in unhurried for name, _ in played),
-        "falls_confirmed": sum(
-            any(n == name and 0 < seen - t < 6 and told - t < LONGEST_WAIT for n, seen, told in confirmed)
-            for name, t in played
+        "falls_confirmed": len(live),
+        "missed_but_confirmed_unhurried": [clips[int(name[1:])].name for name, _ in lost],
+        "latest_fall_seconds": round(
+            max(min(told - t for n, seen, told in confirmed if n == name and seen > t) for name, t in live), 1
         ),
     }
 

@@ -224,7 +224,8 @@ class Incidents:
             in_view, key=lambda watch: watch.confirmed.membership, default=incident.watch
         )
         over = lifecycle.follow(observation, any(watch.is_active for watch in in_view))
-        if incident.is_confirmed and watch.confirmed.fires(time) and lifecycle.has_recurred(observation):
+        is_sudden = watch.early.is_above and watch.confirmed.fires(time)
+        if incident.is_confirmed and is_sudden and lifecycle.has_recurred(observation):
             over, watch.is_armed = ("recovered", "it had ended unseen, and has happened again"), True
         if incident.is_closed:
             if over or time - watch.seen_at > _CLOSED_SECONDS:

@@ -26,7 +26,7 @@ from betimes.perception.tracking.vehicles import VehicleTracker
 _THUMBNAIL_EVERY, _STILL_EVERY, _EMPTY_EVERY = 0.06, 0.5, 3.0
 _EMPTY_UPDATE_EVERY, _DESERTED_SECONDS = 0.75, 5.0
 # Once people have not moved for the first, they are analysed and judged only this often.
-_SETTLED_SECONDS, _SETTLED_EVERY, _SETTLED_UPDATE_EVERY = 8.0, 2.0, 0.45
+_SETTLED_SECONDS, _SETTLED_EVERY, _SETTLED_UPDATE_EVERY = 8.0, 2.0, 0.75
 _BLACK_LEVEL, _FADE_SECONDS = 12, 5.0
 
 

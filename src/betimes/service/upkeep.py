@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from functools import partial
 
 from betimes.config.service import Storage
+from betimes.service.cameras.cpu_scheduler import shared_cpu
 from betimes.service.cameras.recorder import IncidentClip
 from betimes.service.incidents import IncidentService
 from betimes.service.storage import retention
@@ -18,6 +19,7 @@ from betimes.service.storage.store import Store
 log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 600.0
+_CLIP_WAIT_SECONDS = 60.0  # at most, for the cameras to catch up
 _LEAST_LOG_DAYS = 366  # for which the trail and the hours watched are kept
 _LATEST = 50  # incidents, among which are all whose clips were being recorded
 
@@ -33,7 +35,9 @@ class Upkeep:
         self.do(self._adopt_drafts)
 
     def keep(self, clip: IncidentClip) -> None:
-        self.do(partial(self._write, clip))
+        """Write a clip. That takes much CPU time, so cameras that are behind go first."""
+        if not (clip.is_draft and shared_cpu().is_overloaded):
+            self.do(partial(self._write, clip, time.monotonic() + _CLIP_WAIT_SECONDS))
 
     def tick(self, now: float) -> None:
         if now - self._tidied_at > _TIDY_SECONDS and not (self._tidying and not self._tidying.done()):
@@ -49,7 +53,9 @@ class Upkeep:
         self._thread.shutdown()
         self._tidier.shutdown()
 
-    def _write(self, clip: IncidentClip) -> None:
+    def _write(self, clip: IncidentClip, deadline: float) -> None:
+        while shared_cpu().is_overloaded and time.monotonic() < deadline and not self._is_finished:
+            time.sleep(0.2)
         if (stored := self._store.get(clip.alert.id)) and stored.source != clip.alert.source:
             return  # another camera of its place confirmed it first
         files = clip.write(self._store)

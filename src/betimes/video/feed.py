@@ -23,11 +23,12 @@ class FeedConfig:
     fresh_seconds: float = 0.1  # frames that are older are thinned
     # Seconds between the frames that a reader is given when it is so many seconds late. A fall still shows
     # in five a second, but not across a hole, so a late reader stays late and gets them evenly.
-    lateness: tuple[float, ...] = (0.3, 3.0, 10.0)
-    steps: tuple[float, ...] = (0.1, 0.18, 0.3)
+    lateness: tuple[float, ...] = (0.8, 3.0, 10.0)
+    steps: tuple[float, ...] = (0.06, 0.13, 0.28)
     urgent_share: float = 0.6  # of that step, while someone may be falling
     behind_seconds: float = 12.0  # then decoding jumps to the newest key frame
     whole_seconds: float = 1.0  # beyond this backlog, large frames that stand alone are thinned as they come
+    whole_step: float = 0.1  # seconds between those that are then kept
     backlog_packets: int = 900  # at most, which bounds the memory
     pause_seconds: float = 1.0  # between frames, beyond which timestamps are not trusted to show it
     longest_step: float = 10.0  # seconds: a longer one between timestamps is a clock being set
@@ -176,7 +177,7 @@ class Feed:
         backlog, is_key = self._backlog, queued.packet.is_key
         if is_key and len(backlog) > 2 and queued.at - backlog[0].at > _CONFIG.whole_seconds:
             before, last = backlog[-2], backlog[-1]
-            if last.packet.is_key and last.at - before.at < _CONFIG.steps[0]:
+            if last.packet.is_key and last.at - before.at < _CONFIG.whole_step:
                 backlog.pop()
                 self.skipped += 1
         backlog.append(queued)

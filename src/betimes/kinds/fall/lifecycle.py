@@ -24,7 +24,6 @@ class RecoveryConfig:
     walking: float = 0.25  # body lengths a second, which is faster than a crawl
     walked_seconds: float = 0.5  # at that pace, for someone who is seen from above
     again_seconds: float = 5.0  # after a fall began, a landing is no longer part of it
-    again_sinking: float = 0.75  # body lengths a second; someone who gives up rising lies back more slowly
 
 
 _CONFIG = RecoveryConfig()
@@ -76,8 +75,7 @@ class FallLifecycle(Lifecycle):
         state = observation.bodies.get(self.subject)
         if not state or not (landing := state.landing):
             return False
-        is_hard = landing.impact.sinking > _CONFIG.again_sinking and is_surely_down(landing.verdict)
-        return is_hard and landing.since > self._began_at + _CONFIG.again_seconds
+        return is_surely_down(landing.verdict) and landing.since > self._began_at + _CONFIG.again_seconds
 
     def covers(self, subject: Subject) -> bool:
         return subject == self.subject or subject in self._pieces

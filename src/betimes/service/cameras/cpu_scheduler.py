@@ -6,10 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import count
 
+from betimes.core.cpu import cores
+
 _HEAD_START = 2.0  # seconds by which a calm camera may fall behind one where someone may be falling
-_LATE_SECONDS, _HURRY_SECONDS = 0.12, 3.0
+_LATE_SECONDS, _HURRY_SECONDS = 0.4, 3.0
 
 
 class CpuScheduler:
@@ -50,3 +53,9 @@ class CpuScheduler:
                     heapq.heappop(self._waiting)[2].set()
                 else:
                     self._free += 1
+
+
+@cache
+def shared_cpu() -> CpuScheduler:
+    """Return the scheduler of this process, which also serves the cameras that a reload adds."""
+    return CpuScheduler(cores())

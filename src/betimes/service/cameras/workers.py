@@ -1,15 +1,13 @@
 """This defines what the service asks of a watched camera, and makes those of this process."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple, Protocol
 
 from betimes.config.settings import Site
-from betimes.core.cpu import cores
 from betimes.engine.fusion import CameraGroup
 from betimes.perception.factory import Perception
 from betimes.pipeline.plan import CameraPlan, needs_of
-from betimes.service.cameras.cpu_scheduler import CpuScheduler
+from betimes.service.cameras.cpu_scheduler import shared_cpu
 from betimes.service.cameras.live_camera import LiveCamera
 from betimes.service.cameras.messages import CameraCommand, CameraEvent, CameraStatus
 from betimes.service.storage.records import Incident
@@ -52,12 +50,6 @@ class Tell(Protocol):
 Workers = Callable[[Sequence[Assignment], Site, Tell, Callable[[], list[Incident]]], Sequence[Watched]]
 
 
-@cache
-def _shared_cpu() -> CpuScheduler:
-    """Cameras that a reload adds take turns with those that were there."""
-    return CpuScheduler(cores())
-
-
 def local_workers(
     assignments: Sequence[Assignment], site: Site, tell: Callable[[CameraEvent], None], *_: object
 ) -> list[LiveCamera]:
@@ -69,7 +61,7 @@ def local_workers(
     perception.warm_up()
     groups, cpu = (
         {name: CameraGroup(name) for assignment in assignments if (name := assignment.plan.camera.place)},
-        _shared_cpu(),
+        shared_cpu(),
     )
     return [
         LiveCamera(plan, perception, Feed(source), site, tell, groups.get(plan.camera.place), cpu)
