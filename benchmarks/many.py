@@ -93,10 +93,18 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
     watcher.wait_until_watching()
     time.sleep(5)
 
-    process, start, before = psutil.Process(watcher.process.pid), time.time(), watcher.samples()
-    process.cpu_percent()
-    megabytes = max(time.sleep(1) or process.memory_info().rss / 1e6 for _ in range(round(seconds)))
-    used, counts, end = process.cpu_percent() / 100, watcher.samples() - before, time.time()
+    service, start, before = psutil.Process(watcher.process.pid), time.time(), watcher.samples()
+    processes = [service, *service.children()]
+
+    def cpu_seconds() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+    at_start = cpu_seconds()
+    sizes = [
+        time.sleep(1) or sum(each.memory_full_info().pss for each in processes) for _ in range(round(seconds))
+    ]
+    counts, end = watcher.samples() - before, time.time()
+    used, megabytes = (cpu_seconds() - at_start) / (end - start), max(sizes) / 1e6
     troubles = len(watcher.get("status")["troubles"])
     time.sleep(LONGEST_WAIT - 6)  # for the last falls
     events = [e for stage in ("early", "confirmed") for e in subscriber.events(stage) if e.at > start]
@@ -127,6 +135,7 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
     ]
     analysed, skipped = counts["frames_analysed_total", None], counts["frames_skipped_total", None]
     return {
+        "processes": len(processes),
         "cores_used": round(used, 2),
         "megabytes": round(megabytes),
         "alerts": len(late),

@@ -12,6 +12,7 @@ import pytest
 from standardwebhooks import Webhook
 
 import betimes
+from betimes.core.cpu import cores
 from tests.support.rig import SECRET, Scene, images_of, until
 
 
@@ -191,3 +192,27 @@ def test_a_file_is_played_in_real_time_and_then_it_ends(rig, demo_video):
         for alert in until(lambda: watcher.alerts("ended") and watcher.alerts())
     ] == ["early", "confirmed", "input ended"]
     assert sorted(file.suffix for file in (watcher.store / "media").iterdir()) == [".jpg", ".mp4", ".npz"]
+
+
+@pytest.mark.skipif(cores() < 2, reason="on one core, one process watches every camera")
+def test_many_cameras_share_processes_and_outlive_the_loss_of_one(servers, fall):
+    scene, video = Scene(fall[0]), servers.mediamtx()
+    servers.publish(video, "hall", scene)
+    cameras = "".join(
+        f'[[cameras]]\nname = "c{n}"\nsource = "rtsp://127.0.0.1:{video.port}/hall"\n' for n in range(9)
+    )
+    watcher = servers.watch(servers.settings(cameras))
+    watcher.wait_until_watching()
+    (child,) = psutil.Process(watcher.process.pid).children()
+    assert watcher.request("GET", "api/picture", params={"camera": "c1"}).content.startswith(b"\xff\xd8")
+    scene.play(fall)
+    until(lambda: len(watcher.alerts("confirmed")) == 9)
+
+    child.kill()
+    until(lambda: "c1, c3, c5, c7: its worker was lost" in watcher.log)
+    watcher.wait_until_watching()
+    (heir,) = psutil.Process(watcher.process.pid).children()
+    assert sorted(each["source"] for each in watcher.alerts("confirmed")) == [f"c{n}" for n in range(9)]
+    assert not watcher.alerts("ended")
+    watcher.process.kill()
+    until(lambda: not heir.is_running() or heir.status() == psutil.STATUS_ZOMBIE)

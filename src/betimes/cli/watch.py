@@ -10,7 +10,8 @@ from betimes.cli.terminal import keep_results_apart, notice, say_json
 from betimes.config.service import Output
 from betimes.core.errors import InputError
 from betimes.core.types import Alert
-from betimes.service.cameras.workers import Workers, local_workers
+from betimes.service.cameras.processes import spread_workers
+from betimes.service.cameras.workers import Workers
 from betimes.service.setup import ServiceSetup
 from betimes.service.watch import Service
 
@@ -32,7 +33,7 @@ def command(
     cluster: options.Cluster = None,
 ) -> None:
     setup = ServiceSetup(target, store, model, detect.split(","))
-    workers: Workers = local_workers
+    workers: Workers = spread_workers
     if cluster:
         from betimes.cluster.joining import join
 

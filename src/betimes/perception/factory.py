@@ -154,7 +154,9 @@ class Perception:
             from betimes.perception.models.blazepose import Crop
 
             detect, pose = self._estimators()
-            blank = np.zeros((64, 64, 3), np.uint8)
+            blank = np.zeros(
+                (72, 128, 3), np.uint8
+            )  # the commonest shape, since the detector is made for one
             detect(blank)
             pose(blank, Crop.around(np.array([0.0, 0, 64, 64]), 0))
 

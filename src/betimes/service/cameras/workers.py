@@ -51,12 +51,16 @@ Workers = Callable[[Sequence[Assignment], Site, Tell, Callable[[], list[Incident
 
 
 def local_workers(
-    assignments: Sequence[Assignment], site: Site, tell: Callable[[CameraEvent], None], *_: object
+    assignments: Sequence[Assignment],
+    site: Site,
+    tell: Callable[[CameraEvent], None],
+    *_: object,
+    streams: int = 2,
 ) -> list[LiveCamera]:
-    """They share one compiled copy of each network."""
+    """Return cameras that share each network, which as many as `streams` of them can run at once."""
     needs = needs_of(assignment.plan for assignment in assignments)
     perception = Perception.find(assignments[0].plan.perception, needs=needs, is_live=True).shared_by(
-        len(assignments)
+        min(len(assignments), streams)
     )
     perception.warm_up()
     groups, cpu = (
