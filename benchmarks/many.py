@@ -10,8 +10,9 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from datetime import datetime
-from itertools import count, cycle, islice
+from itertools import chain, count, cycle, islice, repeat
 from pathlib import Path
 
 import av
@@ -25,11 +26,18 @@ from betimes.datasets.labels import load_labels
 from tests.support.rig import Rig, images_of
 
 RATE, SIZE = 15, (640, 360)
+LEAD_IN = 14  # seconds for which a clip's first frame is held, while the service starts
 LONGEST_WAIT = 20  # seconds from the start of a fall until its message, beyond which it counts as lost
 
 
-def encode(images: list, file: Path) -> float:
-    """Returns its length."""
+def stage(images: list, file: Path) -> float:
+    """Write a clip and its lead-in, and return the clip's length."""
+    encode(images[:1] * LEAD_IN * RATE, file.with_suffix(".lead.mp4"))
+    encode(images, file)
+    return len(images) / RATE
+
+
+def encode(images: list, file: Path) -> None:
     with av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", RATE, options={"preset": "veryfast", "bf": "0", "g": "30"})
         stream.codec_context.width, stream.codec_context.height = SIZE
@@ -41,14 +49,13 @@ def encode(images: list, file: Path) -> float:
             )
             container.mux(stream.encode(av.VideoFrame.from_ndarray(whole, format="bgr24")))
         container.mux(stream.encode())
-    return len(images) / RATE
 
 
 def send(file: Path, url: str, began: float, stopped: threading.Event) -> None:
     with av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as out:
         stream, numbers = None, count()
-        while not stopped.is_set():
-            with av.open(str(file)) as clip:
+        for part in chain([file.with_suffix(".lead.mp4")], repeat(file)):
+            with av.open(str(part)) as clip:
                 stream = stream or out.add_stream_from_template(clip.streams.video[0])
                 for packet in (packet for packet in clip.demux(video=0) if packet.size):
                     seconds = next(numbers) / RATE
@@ -61,7 +68,8 @@ def send(file: Path, url: str, began: float, stopped: threading.Event) -> None:
 
 def falls_in(file: Path, seconds: float) -> list[float]:
     """Return when an unhurried run confirms a fall, as the file plays over and over."""
-    stream, images = betimes.Stream(detect=["fall"]), islice(cycle(images_of(file)), round(seconds * RATE))
+    played = chain(images_of(file.with_suffix(".lead.mp4")), cycle(images_of(file)))
+    stream, images = betimes.Stream(detect=["fall"]), islice(played, round(seconds * RATE))
     alerts = (alert for at, image in enumerate(images) for alert in stream.push(image, at / RATE).alerts)
     return [alert.time for alert in alerts if alert.stage == "confirmed"]
 
@@ -69,13 +77,13 @@ def falls_in(file: Path, seconds: float) -> list[float]:
 def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: float = 60) -> dict[str, object]:
     clips = [clip for clip in load_labels(data / "falls") if clip.group == "le2i" and clip.events][1::2]
     files, falls = [rig.folder / "empty.mp4"] * cameras, {}
-    encode((empty_room(data) + empty_room(data)[::-1]) * 3, files[0])
+    stage((empty_room(data) + empty_room(data)[::-1]) * 3, files[0])
     for number, clip in enumerate(clips[:busy]):
         images = images_of(clip.path)
         images = [images[int(at)] for at in np.arange(0, len(images), 25 / RATE)]
         files[number] = rig.folder / f"{number}.mp4"
         there_and_back = images + images[-1:] * 2 * RATE + images[::-1]
-        falls[f"c{number}"] = encode(there_and_back, files[number]), clip.events[0].span[0]
+        falls[f"c{number}"] = stage(there_and_back, files[number]), LEAD_IN + clip.events[0].span[0]
     server, broker = rig.mediamtx(), rig.mosquitto()
     subscriber, stopped, began = rig.subscriber(broker), threading.Event(), time.time()
     settings = f'[[outputs]]\ntype = "mqtt"\nurl = "mqtt://127.0.0.1:{broker.port}"\n'
@@ -91,7 +99,7 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
     watcher = rig.watch(rig.settings("health.patience = 10\n" + settings))
     os.sched_setaffinity(0, every_core)
     watcher.wait_until_watching()
-    time.sleep(5)
+    time.sleep(max(began + LEAD_IN - time.time(), 0))
 
     service, start, before = psutil.Process(watcher.process.pid), time.time(), watcher.samples()
     processes = [service, *service.children()]
@@ -105,7 +113,7 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
     ]
     counts, end = watcher.samples() - before, time.time()
     used, megabytes = (cpu_seconds() - at_start) / (end - start), max(sizes) / 1e6
-    troubles = len(watcher.get("status")["troubles"])
+    troubles = Counter(each["problem"].partition(":")[0] for each in watcher.get("status")["troubles"])
     time.sleep(LONGEST_WAIT - 6)  # for the last falls
     events = [e for stage in ("early", "confirmed") for e in subscriber.events(stage) if e.at > start]
     late = [event.at - datetime.fromisoformat(event.json["utc"]).timestamp() for event in events]
@@ -123,7 +131,7 @@ def main(rig: Rig, data: Path, cameras: int, busy: int, cores: int, seconds: flo
     live = {
         (name, t)
         for name, t in played
-        if any(n == name and 0 < seen - t < 8 and told - t < LONGEST_WAIT for n, seen, told in confirmed)
+        if any(n == name and 0 < seen - t < 12 and told - t < LONGEST_WAIT for n, seen, told in confirmed)
     }
     watcher.stop()
     stopped.set()

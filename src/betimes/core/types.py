@@ -173,6 +173,7 @@ class BodyState(NamedTuple):
     landing: Look | None  # the look that found them newly down, or might have
     came_down: bool  # they were seen off the floor before they were on it
     rolled_out: bool  # they came to the floor straight from a bed or sofa
+    came_down_unwatched: bool  # frames were missing just then, so nobody knows how fast
     hidden_since: float  # when they dropped out of sight, as behind furniture; infinite if they have not
     is_from_above: bool  # people move about in this view, and are never upright in it
     is_held: bool  # no track follows them, and only a look says that they are there
@@ -194,6 +195,7 @@ class Observation:
     view: tuple[int, int, int, int] | None = None  # the picture inside any black borders
     objects: tuple[Track, ...] = ()  # vehicles, and objects that have been put down
     has_picture: bool = True  # False while a camera is away
+    is_thinned: bool = False  # a busy machine has skipped so many frames before it that a fall may not show
     has_update: bool = True  # False if nobody was measured anew, so that there is nothing to judge
     is_solitary: bool = False  # one well seen person at most accounts for all that moves
     looks: tuple[Look, ...] = ()  # those that were answered at this frame

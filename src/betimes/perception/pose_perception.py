@@ -165,6 +165,7 @@ class PosePerception:
         )
         self._last = seen.showing([replace(t, measured=False) if t.measured else t for t in seen.everything])
         if self._looks:
+            self._looks.is_hurried = self._scheduler.is_hurried
             blobs = None if motion.is_brief else [blob + seen.edges[:2] * 2 for blob in motion.blobs]
             self._picture = (
                 prepared.image,

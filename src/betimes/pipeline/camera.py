@@ -27,6 +27,8 @@ from betimes.pipeline.plan import CameraPlan
 
 Item = TypeVar("Item")
 
+_THINNED_SECONDS = 0.15  # between frames, over which flow loses a falling body
+
 
 class CameraPipeline:
     """The pipeline masks a frame, observes it, and judges the observation.
@@ -99,6 +101,8 @@ class CameraPipeline:
         if overcrowded := limits.overcrowded(len(seen.tracks)):
             nearest = nlargest(limits.PEOPLE, seen.tracks, lambda track: boxes.area(track.xyxy))
             seen = replace(seen, tracks=tuple(nearest))
+        if is_hurried and self._last and frame.time - self._last.time > _THINNED_SECONDS:
+            seen = replace(seen, is_thinned=True)
         self.past_limit = oversize or overcrowded
         return seen, frame
 

@@ -19,7 +19,7 @@ from betimes.service.storage.store import Store
 log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 600.0
-_CLIP_WAIT_SECONDS = 60.0  # at most, for the cameras to catch up
+_CLIP_WAIT_SECONDS = 120.0  # at most, for the cameras to catch up
 _LEAST_LOG_DAYS = 366  # for which the trail and the hours watched are kept
 _LATEST = 50  # incidents, among which are all whose clips were being recorded
 

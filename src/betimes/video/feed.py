@@ -23,10 +23,12 @@ class FeedConfig:
     fresh_seconds: float = 0.1  # frames that are older are thinned
     # Seconds between the frames that a reader is given when it is so many seconds late. A fall still shows
     # in five a second, but not across a hole, so a late reader stays late and gets them evenly.
-    lateness: tuple[float, ...] = (0.8, 3.0, 10.0)
-    steps: tuple[float, ...] = (0.06, 0.13, 0.28)
+    # Fewer would save next to nothing, since the networks would run as often.
+    lateness: tuple[float, ...] = (0.8, 2.0, 4.0)
+    steps: tuple[float, ...] = (0.06, 0.13, 0.19)
     urgent_share: float = 0.6  # of that step, while someone may be falling
-    behind_seconds: float = 12.0  # then decoding jumps to the newest key frame
+    behind_seconds: float = 11.0  # then decoding jumps to a later key frame
+    kept_share: float = 0.75  # of that backlog: in a short hole, the tracks and the room are not forgotten
     whole_seconds: float = 1.0  # beyond this backlog, large frames that stand alone are thinned as they come
     whole_step: float = 0.1  # seconds between those that are then kept
     backlog_packets: int = 900  # at most, which bounds the memory
@@ -110,13 +112,16 @@ class Feed:
             if left <= 0 or not self._backlog:
                 return None
             if time.monotonic() - self._backlog[0].at > _CONFIG.behind_seconds:
-                self._jump_to_last_key()
+                self._jump()
             return self._backlog.popleft()
 
-    def _jump_to_last_key(self) -> None:
-        last = max((at for at, queued in enumerate(self._backlog) if queued.packet.is_key), default=0)
-        self.skipped += last
-        for _ in range(last):
+    def _jump(self) -> None:
+        """Go on from the first key frame that is recent enough, or else from the newest."""
+        keys = [at for at, queued in enumerate(self._backlog) if at and queued.packet.is_key]
+        oldest = time.monotonic() - _CONFIG.kept_share * _CONFIG.behind_seconds
+        dropped = next((at for at in keys if self._backlog[at].at > oldest), max(keys, default=0))
+        self.skipped += dropped
+        for _ in range(dropped):
             self._backlog.popleft()
 
     def _time_of(self, picture: Picture, queued: _Queued) -> float:
@@ -183,7 +188,7 @@ class Feed:
         backlog.append(queued)
         is_full = len(backlog) > _CONFIG.backlog_packets
         if is_full or (is_key and queued.at - backlog[0].at > _CONFIG.behind_seconds):
-            self._jump_to_last_key()
+            self._jump()
         if len(backlog) > _CONFIG.backlog_packets:
             backlog.popleft()
 

@@ -117,10 +117,10 @@ def test_a_reader_that_falls_behind_gets_frames_late_but_with_no_hole(started):
     while arrivals[-1].frame.time < 3:
         arrivals.append(camera.next(5))
     steps = np.diff([each.frame.time for each in arrivals])
-    assert np.median(steps) >= 0.1 and steps.max() < 0.6 and camera.skipped > 100
+    assert np.median(steps) >= 0.06 and steps.max() < 0.6 and camera.skipped > 80
 
 
-def test_a_reader_that_is_too_far_behind_jumps_to_the_present(started, monkeypatch):
+def test_a_reader_that_is_too_far_behind_skips_ahead(started, monkeypatch):
     monkeypatch.setattr(feed, "_CONFIG", FeedConfig(behind_seconds=0.5))
     camera = started(Paced())
     camera.next(5)

@@ -82,6 +82,9 @@ WORDS: dict[str, Word] = {
     "time_out_of_sight": _of_body(floor.time_out_of_sight)._replace(
         said="went down fast, and has dropped out of sight"
     ),
+    "since_unwatched_descent": _of_body(floor.since_unwatched_descent)._replace(
+        said="went down while frames were missing, and is seen lying on the floor"
+    ),
     "since_rolling_out": _of_body(floor.since_rolling_out)._replace(
         said="rolled off a bed or sofa onto the floor"
     ),

@@ -19,6 +19,12 @@ def time_lying_still(state: BodyState, now: float) -> float:
     return min(time_on_floor(state, now), now - state.still_since) if is_lying and state.came_down else 0.0
 
 
+def since_unwatched_descent(state: BodyState, now: float) -> float:
+    """Return how long someone has lain on the floor who got there while frames were missing."""
+    is_lying = state.look and state.look.verdict.lying > CONFIG.lying
+    return time_on_floor(state, now) if is_lying and state.came_down_unwatched else math.nan
+
+
 def time_out_of_sight(state: BodyState, now: float) -> float:
     """Return how long ago they dropped from view, as behind furniture, if they have stayed so."""
     return now - state.hidden_since if state.posture == "floor" and state.hidden_since <= now else math.nan

@@ -61,7 +61,7 @@ class BodyHistory:
         self._speed = self._up_for = self._off_for = 0.0
         self._highest: Peaks[float] = Peaks(CONFIG.drop_seconds)
         self._drops: Peaks[tuple[float, float]] = Peaks(CONFIG.drop_memory)
-        self._is_sure = self._rolled_out = False
+        self._is_sure = self._rolled_out = self._was_unwatched = False
         self._came_down = came_down
 
     @property
@@ -107,8 +107,14 @@ class BodyHistory:
         self.look, self._looked_box = look, self.track.xyxy
 
     def update(
-        self, observation: Observation, is_on_bed: bool, is_in_rest_zone: bool, is_from_above: bool
+        self,
+        observation: Observation,
+        is_on_bed: bool,
+        is_in_rest_zone: bool,
+        is_from_above: bool,
+        unwatched: tuple[float, float],
     ) -> BodyState:
+        """Take in a sight of them. If they came down within the `unwatched` span, it was not seen how."""
         time, track, body = observation.time, self.track, Body.of(self.track)
         elapsed, self._time, is_held = min(time - self._time, 0.5), time, self.seen_at < time
         stature = self._stature.update(body, elapsed)
@@ -121,7 +127,10 @@ class BodyHistory:
             self._standing = body
         self._note_movement(body, stature, elapsed)
         self._expire_look(body, stature, elapsed)
+        was_down = self.is_down
         self._take_posture(self._posture_now(body, is_on_bed, is_in_rest_zone, is_from_above), body, elapsed)
+        if self.is_down != was_down:
+            self._was_unwatched = self.is_down and unwatched[0] < self._since < unwatched[1]
         return BodyState(
             stature,
             self._posture,
@@ -134,6 +143,7 @@ class BodyHistory:
             self._landing,
             self._came_down,
             self._rolled_out,
+            self._was_unwatched,
             self.hidden_since,
             is_from_above,
             is_held,

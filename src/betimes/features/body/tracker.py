@@ -28,6 +28,8 @@ class LinkConfig:
     walked_seconds: float = 3.0  # at that pace with next to nobody upright show a camera straight above
     edge: float = 0.05  # of their length: this near the picture's edge, they may just have left
     leaving_seconds: float = 1.5  # and so they may for this long after they touched a side
+    gap_seconds: float = 1.0  # with no frame, in which a whole fall may pass
+    noticed_seconds: float = 3.0  # within which someone who lies in view is known to be there
     most_held: int = 20  # which bounds the cost if looks keep erring
 
 
@@ -45,7 +47,8 @@ class BodyTracker:
         self.in_rest_zone = in_rest_zone
         self._people: dict[int, BodyHistory] = {}  # by the id that perception last gave them
         self._furniture: Floats = np.empty((0, 4))
-        self._began_at = 0.0
+        self._began_at, self._pictured_at = 0.0, np.inf
+        self._unwatched_at = -np.inf  # when frames were last missing
         self._walked = self._walked_upright = 0.0  # seconds, of everyone in this view
         self._next_held, self._size = _HELD_IDS, (0, 0)
         self._last = Observation(0.0, (0, 0), ())
@@ -57,6 +60,10 @@ class BodyTracker:
             self._people, self._size = {}, observation.size
         if observation.is_new_view:
             self._began_at = observation.time
+        if observation.has_picture:
+            is_missing = observation.is_thinned or observation.time - self._pictured_at > _LINKS.gap_seconds
+            self._unwatched_at = observation.time if is_missing else self._unwatched_at
+            self._pictured_at = observation.time
         if not (observation.tracks or observation.looks or self._people):
             self._last = observation
             return observation
@@ -94,6 +101,7 @@ class BodyTracker:
                 self._is_on_furniture(xyxy),
                 self.in_rest_zone(xyxy, observation.size),
                 is_from_above,
+                (self._began_at + _LINKS.noticed_seconds, self._unwatched_at + _LINKS.noticed_seconds),
             )
         for track in tracks:
             if Body.of(track).speed > _LINKS.walking * bodies[track.id].stature:

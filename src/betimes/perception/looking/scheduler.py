@@ -40,6 +40,7 @@ class LookConfig:
     moved: float = 0.2  # as they may have if their box overlaps the look's less than this
     survey_seconds: float = 5.0  # after a view begins or a shape settles, it is searched for someone lying
     gap_seconds: float = 5.0  # with no picture, after which anything may have happened
+    hurried_seconds: float = 10.0  # on a busy machine, between looks at anything but a landing
     survey_every: float = 15.0  # seconds between such searches, at the least
 
 
@@ -58,6 +59,7 @@ class LookScheduler:
         self._shapes: list[Question] = []  # that no track follows, and since when each has been there
         self._searched_at = self._moved_at = self._view_began_at = self._surveyed_at = -math.inf
         self._awaited_until, self._is_working = -math.inf, True
+        self.is_hurried, self._idly_asked_at = False, -math.inf
         self._allowance, self._time = float(_CONFIG.burst), 0.0
 
     @property
@@ -151,8 +153,16 @@ class LookScheduler:
                     self._awaited_until = max(self._awaited_until, question.since + _CONFIG.awaited_seconds)
                 if has_landed or is_last:
                     yield question
-        if is_last or self._pending:
-            return
+        has_waited = seen.time - self._idly_asked_at > _CONFIG.hurried_seconds
+        if not (is_last or self._pending) and (has_waited or not self.is_hurried):
+            for question in self._idle_questions(image, seen, regions, free):
+                self._idly_asked_at = seen.time
+                yield question
+
+    def _idle_questions(
+        self, image: Image, seen: Observation, regions: list[Region], free: list[Region]
+    ) -> Iterator[Question]:
+        """Yield what is worth asking about people who have not just landed."""
         for due, wanted in list(self._wanted):
             if due <= seen.time:
                 self._wanted = [each for each in self._wanted if each[1] is not wanted]

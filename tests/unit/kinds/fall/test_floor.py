@@ -90,6 +90,23 @@ def test_lying_still_after_a_gentle_descent_is_confirmed_within_half_a_minute():
     assert alert.why == "went down, and is seen lying still on the floor" and 25 < alert.time < 35
 
 
+@pytest.mark.parametrize("missing", ["a gap", "thinning"])
+def test_someone_who_went_down_while_frames_were_missing_is_told_of_within_seconds(missing):
+    scene = looked_at(act([Move(STAND, 4), *SLOWLY, Move(PRONE, 10)]), 15, lying=1)
+    assert not confirmed(alerts_of(scene))
+    if missing == "a gap":
+        scene = [seen for seen in scene if not 5 < seen.time < 14]
+    else:
+        scene = [replace(seen, is_thinned=True) for seen in scene]
+    (alert,) = confirmed(alerts_of(scene))
+    assert "while frames were missing" in alert.why and alert.time < 18
+
+
+def test_a_busy_start_does_not_hurry_the_alert_for_someone_who_was_lying_there_already():
+    scene = looked_at(after(act([Move(PRONE, 1), Move(PRONE, 14)]), 1.1), 6, since=1.2, lying=1)
+    assert not alerts_of([replace(seen, is_thinned=True) for seen in scene])
+
+
 def test_someone_busy_on_the_floor_waits_for_the_floor_time():
     scene = looked_at(act([*SLOWLY, Move(PRONE, 125)]), 12, lying=1)
     busy = [

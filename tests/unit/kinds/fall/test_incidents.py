@@ -22,6 +22,7 @@ from tests.support.acting import (
     GET_UP,
     act,
     alerts_of,
+    confirmed,
     looked_at,
     moved,
     random_scene,
@@ -80,6 +81,17 @@ def test_a_look_confirms_a_hard_landing_that_no_skeleton_showed():
     assert alerts_of(scene) == []
     _, confirmed, _ = alerts_of(looked_at(scene, 3, HARD, lying=1))
     assert confirmed.why.startswith("seen lying on the floor") and confirmed.raised_by == "landing table"
+
+
+def test_a_second_fall_is_told_although_nobody_was_seen_to_get_up():
+    scene = looked_at(act([*FALL, Move(PRONE, 20)]), 5, lying=1)
+    assert story(alerts_of(scene)) == ["early", "confirmed", "input ended"]
+    again = looked_at(looked_at(scene, 12, upright=1), 16, (2, 0.9, 0.9, 2, 0.9), lying=1)
+    first, second = confirmed(alerts_of(again))
+    assert first.id != second.id and 16 <= second.time < 17.5
+    assert (
+        len(confirmed(alerts_of(looked_at(scene, 16, (2, 0.9, 0.9, 2, 0.9), lying=1)))) == 1
+    )  # they only stirred
 
 
 def test_a_fall_after_long_bent_over_is_found_by_its_look():
