@@ -8,14 +8,13 @@ from typing import Literal, NamedTuple, Protocol, cast
 import numpy as np
 
 from betimes.core import boxes
-from betimes.core.types import HIPS, REFRESH_SECONDS, SHOULDERS, Floats, Observation, Track
+from betimes.core.types import GAP_SECONDS, HIPS, REFRESH_SECONDS, SHOULDERS, Floats, Observation, Track
 from betimes.features.body.parts import Body
 
 Subject = int  # a track id
 SCENE: Subject = -1  # stands in for a person, in what concerns the whole view
 
 FORGET_SECONDS = 3.0
-GAP_SECONDS = 1.0  # without a frame: nobody knows how a body got from before it to after it
 SILENT = " "  # as a cue's words: it counts, but is a condition rather than a reason worth telling
 _PAIR_REACH = 2.0  # body lengths
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import count
 
 from betimes.core.errors import isolated
-from betimes.core.types import REFRESH_SECONDS, Floats, Frame, Image, Need, Observation, Track
+from betimes.core.types import GAP_SECONDS, REFRESH_SECONDS, Floats, Frame, Image, Need, Observation, Track
 from betimes.perception.looking.scheduler import Ask, LookScheduler
 from betimes.perception.looking.survey import survey
 from betimes.perception.models.blazepose import EstimatePose
@@ -74,6 +74,8 @@ class PosePerception:
     def update(self, frame: Frame, is_hurried: bool = False) -> Observation:
         time, last = frame.time, self._last
         self._frame_step += (min(time - self._frame_at, _STILL_EVERY) - self._frame_step) / 10
+        if self._looks and last.size == frame.size and time - self._frame_at > GAP_SECONDS:
+            self._looks.resumed_at = time
         self._frame_at = time
         self._scheduler.is_hurried, self._scheduler.frame_step = is_hurried, self._frame_step
         if self._is_due(time - self._thumbnail_at) or frame.size != last.size:

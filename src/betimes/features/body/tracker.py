@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from betimes.core import boxes
-from betimes.core.types import Floats, Look, Observation, Track
+from betimes.core.types import GAP_SECONDS, Floats, Look, Observation, Track
 from betimes.features.body import posture
 from betimes.features.body.parts import Body
 from betimes.features.body.state import CONFIG, BodyHistory, is_surely_down
@@ -28,7 +28,6 @@ class LinkConfig:
     walked_seconds: float = 3.0  # at that pace with next to nobody upright show a camera straight above
     edge: float = 0.05  # of their length: this near the picture's edge, they may just have left
     leaving_seconds: float = 1.5  # and so they may for this long after they touched a side
-    gap_seconds: float = 1.0  # with no frame, in which a whole fall may pass
     noticed_seconds: float = 3.0  # within which someone who lies in view is known to be there
     most_held: int = 20  # which bounds the cost if looks keep erring
 
@@ -61,7 +60,7 @@ class BodyTracker:
         if observation.is_new_view:
             self._began_at = observation.time
         if observation.has_picture:
-            is_missing = observation.is_thinned or observation.time - self._pictured_at > _LINKS.gap_seconds
+            is_missing = observation.is_thinned or observation.time - self._pictured_at > GAP_SECONDS
             self._unwatched_at = observation.time if is_missing else self._unwatched_at
             self._pictured_at = observation.time
         if not (observation.tracks or observation.looks or self._people):

@@ -11,7 +11,7 @@ from betimes.core import boxes
 from betimes.core.types import Floats, Impact, Observation
 from betimes.features.body.parts import Body, tilt
 from betimes.features.body.posture import is_standing
-from betimes.features.body.state import BodyHistory
+from betimes.features.body.state import BodyHistory, is_surely_down
 from betimes.perception.looking.impact import FlowHistory
 
 
@@ -29,6 +29,8 @@ class QuestionConfig:
     least_blob: float = 0.15  # of the picture's longer side: a smaller shape is no grown person
     scrap: float = 0.3  # of a shape's length: a smaller track has lost hold of its person
     least_pixels: int = 24  # of a body's length; the network sees nothing in fewer
+    least_width: float = 0.6  # of its height: a narrower shape is someone on their feet
+    doubtful: float = 0.25  # a look that gives the floor less than this is believed
     down_seconds: float = 2.0  # that someone has stayed where they seem to be on the floor
     low_seconds: float = 8.0  # of stillness, for someone who has lost height
     seated_seconds: float = 45.0  # at one spot, for anyone else
@@ -128,6 +130,14 @@ def landing_in(region: Region, seen: Observation, flows: FlowHistory) -> tuple[Q
         return None, False  # it was something above this place that moved
     is_at_rest = sinking_now < 0.4 * max(impact.sinking, CONFIG.sinking) and speed_now < CONFIG.resting_speed
     return Question(region.xyxy, since, impact), is_at_rest and seen.time - since > CONFIG.after_seconds
+
+
+def may_have_fallen(region: Region, seen: Observation, since: float) -> bool:
+    """Say whether a shape is low enough, and little enough known, to be someone who fell in a gap."""
+    state, (width, height) = seen.bodies.get(region.person or 0), boxes.extent(region.xyxy)
+    if state and (look := state.look):  # one just after the gap may have caught them on their way down
+        return look.time > since and look.verdict.floor > CONFIG.doubtful and not is_surely_down(look.verdict)
+    return bool(width > CONFIG.least_width * height)
 
 
 def stay_in(region: Region, seen: Observation) -> Question | None:

@@ -29,8 +29,7 @@ class LookConfig:
     refill_seconds: float = 1.5  # for each further one, so that a crowd cannot take a whole core
     awaited_seconds: float = 2.0  # from a landing, for which others may wait for its look
     second_seconds: float = 1.0  # before a second look at a landing, since the first may catch it moving
-    doubtful: float = 0.25  # lying: a first look under this is believed
-    sure: float = 0.75  # and so is one over this
+    sure: float = 0.75  # lying: a first look over this is believed
     slight_drop: float = 0.3  # body lengths: after less, a doubtful look counts only if a second follows
     ignored_seconds: float = 10.0  # for which a shape that was nobody is left alone
     held_seconds: float = 2.0  # between looks at a changing place where someone lay untracked
@@ -40,6 +39,7 @@ class LookConfig:
     moved: float = 0.2  # as they may have if their box overlaps the look's less than this
     survey_seconds: float = 5.0  # after a view begins or a shape settles, it is searched for someone lying
     gap_seconds: float = 5.0  # with no picture, after which anything may have happened
+    after_gap: tuple[float, float] = (0.5, 5.0)  # seconds from missing frames, in which low shapes get a look
     hurried_seconds: float = 10.0  # on a busy machine, between looks at anything but a landing
     survey_every: float = 15.0  # seconds between such searches, at the least
 
@@ -59,6 +59,7 @@ class LookScheduler:
         self._shapes: list[Question] = []  # that no track follows, and since when each has been there
         self._searched_at = self._moved_at = self._view_began_at = self._surveyed_at = -math.inf
         self._awaited_until, self._is_working = -math.inf, True
+        self.resumed_at = -math.inf  # the first frame after the latest gap
         self.is_hurried, self._idly_asked_at = False, -math.inf
         self._allowance, self._time = float(_CONFIG.burst), 0.0
 
@@ -73,6 +74,7 @@ class LookScheduler:
             bool(self._pending)
             or any(due < self._time + 3 for due, _ in self._wanted)
             or self._time - self._moved_at < 0.5
+            or self._time - self.resumed_at < _CONFIG.after_gap[1]
         )
 
     @property
@@ -153,6 +155,12 @@ class LookScheduler:
                     self._awaited_until = max(self._awaited_until, question.since + _CONFIG.awaited_seconds)
                 if has_landed or is_last:
                     yield question
+        if _CONFIG.after_gap[0] < seen.time - self.resumed_at < _CONFIG.after_gap[1]:
+            lately = max(self.resumed_at, seen.time - 2 * _CONFIG.second_seconds)
+            for region in free:
+                is_suspect = questions.may_have_fallen(region, seen, self.resumed_at)
+                if is_suspect and not self._looks_at(region.xyxy, lately):
+                    yield Question(region.xyxy, self.resumed_at)
         has_waited = seen.time - self._idly_asked_at > _CONFIG.hurried_seconds
         if not (is_last or self._pending) and (has_waited or not self.is_hurried):
             for question in self._idle_questions(image, seen, regions, free):
@@ -203,7 +211,9 @@ class LookScheduler:
         if len(earlier) != 1:
             return not earlier
         verdict, waited = earlier[0].verdict, self._time - earlier[0].time
-        is_doubtful = _CONFIG.doubtful < verdict.lying < _CONFIG.sure or verdict.floor > 0.6 > verdict.lying
+        is_doubtful = (
+            questions.CONFIG.doubtful < verdict.lying < _CONFIG.sure or verdict.floor > 0.6 > verdict.lying
+        )
         is_doubtful |= _needs_second(earlier[0], seen)
         has_moved = boxes.iou(landing.xyxy, earlier[0].xyxy) < 0.5
         return (is_doubtful or (has_moved and verdict.bed < 0.6)) and waited > _CONFIG.second_seconds * (
@@ -246,7 +256,9 @@ def _needs_second(look: Look, seen: Observation) -> bool:
     left, top, right, _ = seen.edges
     is_cut = look.xyxy[1] <= top + 1 or look.xyxy[0] <= left + 1 or look.xyxy[2] >= right - 1
     is_slight = look.impact.drop < _CONFIG.slight_drop and look.verdict.lying < _CONFIG.sure
-    return bool((is_cut or is_slight) and look.impact.speed and look.verdict.lying > _CONFIG.doubtful)
+    return bool(
+        (is_cut or is_slight) and look.impact.speed and look.verdict.lying > questions.CONFIG.doubtful
+    )
 
 
 def _thumbnail(image: Image, xyxy: Floats) -> Image:
