@@ -27,7 +27,6 @@ class QuestionConfig:
     after_seconds: float = 0.55  # from the fastest moment, by which a body has landed
     resting_speed: float = 0.6  # lengths a second: someone who has landed may still roll
     least_blob: float = 0.15  # of the picture's longer side: a smaller shape is no grown person
-    scrap: float = 0.3  # of a shape's length: a smaller track has lost hold of its person
     least_pixels: int = 24  # of a body's length; the network sees nothing in fewer
     least_width: float = 0.6  # of its height: a narrower shape is someone on their feet
     doubtful: float = 0.25  # a look that gives the floor less than this is believed
@@ -84,13 +83,12 @@ def regions_of(
                 Region(xyxy, length, track.id, is_lost or track in standing, person.head_drop(seen.time))
             )
     # What moves beside someone who is up and about is their shadow, or something in their hands.
-    # What is beside someone low is in the look at them, unless their track is only a scrap of it.
+    # What is beside someone low is in the look at them.
     astir = [boxes.grown(t.xyxy, 0.5) for t in standing if seen.time - seen.bodies[t.id].still_since < 2]
     low = [boxes.grown(region.xyxy, 0.1) for region in regions if not region.is_doubted]
     for at, blob in enumerate(blobs):
         width, height = boxes.extent(blob)
-        owners = (box for box in low if boxes.longer_side(box) > CONFIG.scrap * max(width, height))
-        is_near = any(boxes.shared_area(blob, box) for box in (*astir, *owners))
+        is_near = any(boxes.shared_area(blob, box) for box in (*astir, *low))
         if at not in explained and width > max(least, height / 2) and height > least / 3 and not is_near:
             regions.append(Region(blob, max(width, height, 2 * least), None, False))
     return [region for region in regions if region.length >= CONFIG.least_pixels]
