@@ -128,7 +128,7 @@ class PosePerception:
 
     def _analyse(self, frame: Frame, is_still: bool) -> Observation:
         is_brief = self._scheduler.allows_flow_alone(frame.time) and frame.size == self._last.size
-        is_brief &= not (self._vehicles or self._static_objects or is_still)
+        is_brief &= not (self._vehicles or self._static_objects)
         if not is_brief:
             self._find_borders(frame)
         if self._passed_over and not is_still:  # movement is measured from the last thumbnail

@@ -176,7 +176,7 @@ class Person:
     @property
     def is_idle(self) -> bool:
         """They are calm, and stay where they are."""
-        return self.is_calm and self._time - self._walked_at > _CALM_SECONDS
+        return self.is_calm and self._time - self._walked_at > _CALM_SECONDS and not self.has_just_dropped
 
     @property
     def is_stirring(self) -> bool:

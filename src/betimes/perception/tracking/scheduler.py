@@ -88,7 +88,7 @@ class InferenceScheduler:
 
     @property
     def _is_idle(self) -> bool:
-        return self.is_solitary and all(person.is_idle for person in self._shown) and not self.is_urgent
+        return self.is_solitary and all(person.is_idle for person in self._shown)
 
     def can_wait(self, seconds: float) -> bool:
         """Say whether the next frame will do, so long after the last analysis. It does for someone idle."""
