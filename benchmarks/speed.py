@@ -9,12 +9,19 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from benchmarks.cost import DECODE
 from betimes.datasets.labels import load_labels
+from tests.support.rig import free_port
 
 BETIMES = sys.executable, "-m", "betimes"
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 ANALYSE = """
 import betimes, sys
 result = betimes.analyse(sys.argv[1])
@@ -29,11 +36,31 @@ for name in sys.argv[1:]:
 """
 
 
-def timed(*command: object) -> tuple[float, float]:
+def timed(run: Callable[[], object]) -> tuple[float, float]:
     """Return wall and CPU seconds, with those of its workers."""
     began, before = time.monotonic(), os.times()
-    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    run()
     return time.monotonic() - began, sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def browse(work: Path) -> None:
+    """Start the console, and fetch its page, its report, and every incident with its snapshot and clip."""
+    port, token = free_port(), (work / "site-store/token").read_text().strip()
+    command = *BETIMES, "console", work / "site.toml", "--port", str(port)
+    with subprocess.Popen(command, **QUIET) as console, requests.Session() as browser:
+        browser.headers["authorization"] = f"Bearer {token}"
+        browser.mount("http://", HTTPAdapter(max_retries=Retry(100, backoff_factor=0.05, backoff_max=0.1)))
+        try:
+            incidents = browser.get(f"http://127.0.0.1:{port}/api/incidents").json()
+            parts = (
+                f"api/incidents/{each['id']}{part}"
+                for each in incidents
+                for part in ("", "/snapshot", "/clip")
+            )
+            for path in ("", "api/status", "api/report", *parts):
+                browser.get(f"http://127.0.0.1:{port}/{path}").raise_for_status()
+        finally:
+            console.terminate()
 
 
 def commands(videos: list[Path], folder: Path, work: Path) -> dict[str, tuple]:
@@ -47,6 +74,7 @@ def commands(videos: list[Path], folder: Path, work: Path) -> dict[str, tuple]:
         "search": (*BETIMES, "search", work / "index"),
         "evaluate --fresh": (*BETIMES, "evaluate", folder, "--fresh"),
         "evaluate": (*BETIMES, "evaluate", folder),
+        "watch": (*BETIMES, "watch", work / "site.toml", "--port", free_port()),
         "train": (
             *BETIMES,
             "train",
@@ -66,8 +94,14 @@ def measure(name: str, clips: list, work: Path) -> None:
         (folder := work / "clips" / ("fall" if clip.events else "none")).mkdir(parents=True, exist_ok=True)
         shutil.copy(clip.path, folder)
     videos, decoding = sorted(work.rglob("*.mp4")), None
-    for interface, command in commands(videos, work / "clips", work).items():
-        wall, cpu = timed(*command)
+    cameras = (f"[[cameras]]\nname = 'c{at}'\nsource = '{video}'\n" for at, video in enumerate(videos))
+    (work / "site.toml").write_text("".join(cameras))  # they all play at once, in real time
+    runs = {
+        interface: partial(subprocess.run, list(map(str, command)), check=True, **QUIET)
+        for interface, command in commands(videos, work / "clips", work).items()
+    }
+    for interface, run in (runs | {"console": partial(browse, work)}).items():
+        wall, cpu = timed(run)
         decoding = decoding or cpu
         row = {"wall": round(wall, 1), "cpu": round(cpu, 1), "cpu_to_decoding": round(cpu / decoding, 1)}
         print(json.dumps({"input": name, "interface": interface} | row), flush=True)

@@ -52,6 +52,7 @@ class Stream:
             log.warning("The settings' hours are not applied to this stream, since it was given no start.")
         self._pipeline: CameraPipeline | None = None
         self._keypoints: KeypointTracker | None = None
+        self._has_warned = False
         self._origin, self._time, self._frames, self._is_finished = 0.0, -math.inf, 0, False
 
     def push(self, image: ArrayLike, seconds: float) -> Analysis:
@@ -62,7 +63,11 @@ class Stream:
         if not self._pipeline:
             perception = Perception.find(self._plan.perception, needs=self._plan.needs)
             self._pipeline = self._new_pipeline(with_own(perception, *self._own))
-        return self._pushed(self._pipeline.process(frame), seconds)
+        result = self._pipeline.process(frame)
+        if not self._has_warned and (problem := self._pipeline.past_limit or self._pipeline.misalignment):
+            log.warning("%s: %s.", self._source, problem)
+            self._has_warned = True
+        return self._pushed(result, seconds)
 
     def push_keypoints(
         self, people: ArrayLike, seconds: float, ids: ArrayLike | None = None, boxes: ArrayLike | None = None
