@@ -1,4 +1,4 @@
-"""Things that are no fall, and one that is, staged from real clips. Tests use them too.
+"""Things that are no fall, and two that are, staged from real clips. Tests use them too.
 
 python -m benchmarks.disturbances LABELS [EVERY_NTH_FALL] [NAME...]
 """
@@ -80,14 +80,26 @@ def already_down(parts: Parts) -> Iterator[Image]:
     return parts.held(parts.after[-1], 30)
 
 
-STAGINGS: dict[str, Callable[[Parts], Iterator[Image]]] = {
-    staging.__name__: staging for staging in (backwards, light, knock, cut, already_down)
+def gap(parts: Parts) -> Iterator[Image | None]:
+    """The camera stalls for the whole of the fall."""
+    return chain(
+        parts.held(parts.before[0], 3),
+        parts.before,
+        repeat(None, len(parts.fall)),
+        parts.after,
+        parts.held(parts.after[-1], 7),
+    )
+
+
+STAGINGS: dict[str, Callable[[Parts], Iterator[Image | None]]] = {
+    staging.__name__: staging for staging in (backwards, light, knock, cut, already_down, gap)
 }
 
 
 def alerts_for(name: str, clip: Clip) -> list[Alert]:
     parts = Parts.of(clip)
-    frames = (Frame(number / parts.rate, image) for number, image in enumerate(STAGINGS[name](parts)))
+    images = enumerate(STAGINGS[name](parts))
+    frames = (Frame(number / parts.rate, image) for number, image in images if image is not None)
     if name == "already_down":
         frames = (frame for number, frame in enumerate(frames) if number % round(parts.rate / 3) == 0)
     site, _ = parse_site(f"behaviours.fall.floor_seconds = {FLOOR_SECONDS}" * (name == "already_down"))

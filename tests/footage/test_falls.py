@@ -85,6 +85,13 @@ def test_a_disturbance_is_silent(clip, name):
     assert confirmed(disturbances.alerts_for(name, clip)) == []
 
 
+@pytest.mark.parametrize("name", ["le2i/coffee-13.mp4", "urfall/fall-01.mp4"])
+def test_a_fall_during_a_stall_of_the_camera_is_found_just_after_it(data, name):
+    stalled = next(each for each in load_labels(data / "falls") if each.name == name)
+    (alert,) = confirmed(disturbances.alerts_for("gap", stalled))
+    assert "while frames were missing" in alert.why
+
+
 def test_someone_already_down_at_the_start_is_found(clip):
     (alert,) = confirmed(disturbances.alerts_for("already_down", clip))
     assert (alert.kind, alert.why) == ("fall", "found on the floor")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import betimes
+from betimes.video.reader import VideoFile
 from tests.support.acting import confirmed
 from tests.support.recordings import START, cut_up
 
@@ -26,6 +27,14 @@ def test_a_camera_on_its_side_is_noticed_and_can_be_turned(cli, data, tmp_path):
     (settings := tmp_path / "site.toml").write_text('[[cameras]]\nname = "hall"\nrotate = 270')
     result = cli("scan", data / "faults/sideways.mp4", "--config", settings, "--json")
     assert len(confirmed_in(result)) == 1 and "rotate" not in result.stderr
+
+
+def test_a_stream_of_sideways_pictures_warns_once(data, caplog):
+    stream = betimes.Stream(detect="fall")
+    with VideoFile(data / "faults/sideways.mp4") as video:
+        for frame in video:
+            stream.push(frame.image, frame.time)
+    assert caplog.text.count("set rotate = 270") == 1
 
 
 def test_a_step_that_must_hold_is_not_late_for_it(cli, data):

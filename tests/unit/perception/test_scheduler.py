@@ -77,6 +77,13 @@ def test_a_fall_is_followed_at_every_look_and_the_rest_far_less(any_fall, demo_v
     assert runs[Network] < len(seen) / 4
 
 
+def test_someone_who_potters_at_one_spot_is_analysed_half_as_often(data, runs):
+    tracker = Perception.find().new_tracker()
+    with VideoFile(data / "home-life/charades-07.mp4") as video:
+        seconds = max(tracker.update(frame).time for frame in video)
+    assert runs[Decoded] < 11 * seconds  # 15 a second for someone who moves about
+
+
 def test_a_fall_out_of_a_long_stillness_is_as_early(any_fall):
     images = images_of(any_fall)
 
