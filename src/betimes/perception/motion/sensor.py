@@ -279,8 +279,8 @@ def _shrunk(image: Image, roughly: bool) -> tuple[Image, Floats]:
     height, width = image.shape[:2]
     share = math.sqrt(_CONFIG.work_pixels / (width * height))
     size = max(round(width * share), _CONFIG.min_work_side), max(round(height * share), _CONFIG.min_work_side)
-    if roughly and share < 0.5:
-        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
+    if roughly and share < 0.4:
+        image = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST)
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR if roughly else cv2.INTER_AREA), np.array(
         [size[0] / width, size[1] / height]
     )
