@@ -8,6 +8,7 @@ from betimes.core.types import Observation
 
 _RUNS = 8  # of the detector, which it takes to show that someone is alone
 _LEAST_SHARE = 0.25  # of them must show two, since a struggle often makes one box of both
+_FAIR_SCORE = 0.5  # of a second person, beside someone who was alone; bedding gets less
 _DOUBLE, _APART = 0.8, 0.2  # overlaps: of two detections of one body, and of two tracks of two
 
 
@@ -20,7 +21,8 @@ class Company:
     def update(self, observation: Observation) -> None:
         if observation.detections is None:
             return
-        found = combinations(observation.detections[:, :4], 2)
+        least = _FAIR_SCORE if self.is_alone else 0.0
+        found = combinations(observation.detections[observation.detections[:, 4] >= least, :4], 2)
         followed = combinations((track.xyxy for track in observation.tracks if track.measured), 2)
         self._saw_two.append(
             any(boxes.overlap(*pair) < _DOUBLE for pair in found)

@@ -17,6 +17,8 @@ class GateConfig:
     fresh_seconds: float = 4.0  # for which a look speaks of a descent
     on_feet_or_seat: float = 0.5  # more likely than not
     off_floor: float = 0.8  # with beds; a mat or a mattress on the floor is half taken for one
+    bent: float = 0.3  # a squat is taken partly for being low on the floor
+    crouch_height: float = 0.5  # of their stature; on hands and knees they are lower
     support: float = 0.25  # on the floor, which a bare box needs
 
 
@@ -36,6 +38,13 @@ def _is_seen_off_floor(scene: SceneState, subject: Subject) -> bool:
     return up > _CONFIG.on_feet_or_seat or up + verdict.bed > _CONFIG.off_floor
 
 
+def _is_crouching(scene: SceneState, subject: Subject) -> bool:
+    if not (verdict := _verdict(scene, subject)) or (state := scene.bodies[subject]).posture == "floor":
+        return False
+    height = state.last_box[3] - state.last_box[1]
+    return verdict.bent > _CONFIG.bent and bool(height > _CONFIG.crouch_height * state.stature)
+
+
 def _is_awaiting_look(scene: SceneState, subject: Subject) -> bool:
     return scene.observation.looking == "waiting" and not _verdict(scene, subject)
 
@@ -51,6 +60,7 @@ def _is_a_bare_box(scene: SceneState, subject: Subject) -> bool:
 GATES = (
     Gate("they are in a rest zone", lambda scene, subject: subject in scene.resting),
     Gate("a look found them off the floor", _is_seen_off_floor, spares_early=True),
+    Gate("they are only crouching", _is_crouching, spares_early=True),
     Gate("a look was about to be taken", _is_awaiting_look, spares_early=True),
     Gate("neither a skeleton nor a look shows anyone there", _is_a_bare_box, spares_early=True),
 )

@@ -145,3 +145,11 @@ def test_borders_are_found_and_a_dark_room_has_none():
     assert Borders.of(framed).inside == (30, 10, 150, 100) and Borders.of(framed).still_hold(framed)
     assert not Borders.of(framed).still_hold(cv2.resize(room, (180, 110)))
     assert Borders.of(room // 12).inside == (0, 0, 120, 90)
+
+
+@pytest.mark.parametrize(("posture", "is_gated"), [(BEND, True), (PRONE, False)])
+def test_a_doubtful_look_holds_back_a_fall_only_if_they_keep_their_height(posture, is_gated):
+    scene = looked_at(act([Move(STAND, 3), Move(posture, 0.6), Move(posture, 3)]), 4.5, bent=0.4, low=0.6)
+    pipeline = CameraPipeline("camera", plan_of("", "fall"))
+    gates = {reading.blocked_by for seen in scene for reading in pipeline.judge(seen).readings}
+    assert ("they are only crouching" in gates) == is_gated
