@@ -108,7 +108,9 @@ def test_someone_slumped_sitting_on_the_floor_is_found_at_the_default_time(data)
 
 def test_falls_from_straight_above_are_found_one_by_one(data):
     alerts = confirmed(betimes.scan(data / "falls-ceiling/ceiling-3.mp4", "fall"))
-    assert [5 * round(alert.time / 5) for alert in alerts][:4] == [5, 20, 40, 65]
+    (clip,) = (each for each in load_labels(data / "falls-ceiling") if each.name == "ceiling-3.mp4")
+    found = [sum(e.span[0] < alert.time < e.span[1] + 3 for alert in alerts) for e in clip.events]
+    assert found.count(1) == len(alerts) >= 4
 
 
 @pytest.mark.parametrize("name", ["grey, dim, noisy", "black borders", "rotation metadata", "5 fps"])

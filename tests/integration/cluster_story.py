@@ -85,10 +85,10 @@ def watching(rig, nodes, kills, head, fall):
     scene.play(fall)
     until(lambda: watcher.alerts("confirmed"))
     picture = watcher.request("GET", "api/picture", params={"camera": "hall"}).content
-    (at,) = [at for at, node in enumerate(nodes) if workers(node, "ray::_Worker")]
+    (at,) = [at for at, node in enumerate(nodes) if workers(node, "ray::Worker")]
     kills[at]()
     until(lambda: "starting again" in watcher.log, 60)
-    until(lambda: workers(nodes[1 - at], "ray::_Worker"), 60)
+    until(lambda: workers(nodes[1 - at], "ray::Worker"), 60)
     watcher.wait_until_watching()
     lying = watcher.samples()["frames_analysed_total", None]
     until(lambda: watcher.samples()["frames_analysed_total", None] > lying + 125)

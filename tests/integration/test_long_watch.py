@@ -19,7 +19,7 @@ from betimes.service.cameras.health import Patience, ViewHealth
 from betimes.service.storage.records import TRACKS, Query
 from betimes.service.storage.store import Store
 from betimes.synthetic.figure import Move
-from betimes.synthetic.routines import PRONE, SQUAT, STAND
+from betimes.synthetic.routines import PRONE, SIT_ON_FLOOR, STAND
 from betimes.training.fall.correction import FalseAlarm, correct
 from betimes.training.fall.references import shipped_references
 from betimes.training.series import measure
@@ -125,7 +125,8 @@ def going_down(request, tmp_path):
     if request.param == "real":
         return request.getfixturevalue("data") / "falls/urfall/adl-20.mp4"
     return draw_clip(
-        tmp_path / "squat.mp4", [Move(SQUAT, 0.9), Move(SQUAT, 2.5), Move(STAND, 1), Move(STAND, 1)]
+        tmp_path / "sit.mp4",
+        [Move(SIT_ON_FLOOR, 1.2), Move(SIT_ON_FLOOR, 2.5), Move(STAND, 1), Move(STAND, 1)],
     )
 
 

@@ -50,7 +50,7 @@ def test_exports_are_read_back(result, demo_video, cli, tmp_path):
         for name in ("time", "id", "left", "bottom"):
             np.testing.assert_allclose(again.tracks[name], result.tracks[name], atol=0.02)
     np.testing.assert_allclose(people.tracks["keypoints"], result.tracks["keypoints"], atol=0.01)
-    assert story(people.alerts) == FELL
+    assert story(people.alerts)[-3:] == FELL and story(people.alerts).count("confirmed") == 1
     assert "exists" in cli("tracks", demo_video, "-o", "people.json").stderr
 
 

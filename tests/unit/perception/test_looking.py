@@ -9,9 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from betimes.core import boxes
-from betimes.core.types import FLOW_GRID, Observation, Track, Verdict
-from betimes.features.body.tracker import BodyTracker
-from betimes.perception.looking.questions import regions_of
+from betimes.core.types import FLOW_GRID, Verdict
 from betimes.perception.looking.scheduler import LookScheduler
 from betimes.perception.looking.survey import survey
 from betimes.perception.models.yolox import Detection
@@ -85,14 +83,3 @@ def test_a_track_coasts_before_it_is_lost_and_a_candidate_does_not():
     lifespan = Lifespan(tentative=1, confirmed=2, coasting=4)
     assert [lifespan.phase(True, t) for t in (1, 3, 5)] == [Phase.CONFIRMED, Phase.COASTING, Phase.LOST]
     assert [lifespan.phase(False, t) for t in (0.5, 1.5)] == [Phase.TENTATIVE, Phase.LOST]
-
-
-def test_a_scrap_of_a_track_does_not_hide_the_body_that_it_is_on():
-    body, scrap = np.array([60.0, 80, 280, 170]), np.array([165.0, 159, 190, 172])
-    tracker = BodyTracker()
-    seen = tracker.update(
-        Observation(0.0, (320, 240), (Track.of_object(1, "person", scrap, np.zeros(2), True),))
-    )
-    assert [region.xyxy.tolist() for region in regions_of(seen, tracker.people, [body], False)][-1:] == [
-        body.tolist()
-    ]

@@ -17,6 +17,8 @@ class BodyConfig:
     lying: float = 0.6  # a look this sure that they lie on the floor decides by itself
     floor: float = 0.4  # a look this sure that they are on the floor bears out their shape
     surely_floor: float = 0.95  # and one this sure needs no shape; a low seat can reach 0.9
+    low_or_bent: float = 0.9  # a look this sure of the two together rules out a seat
+    crouch_seconds: float = 30.0  # of stillness, which no crouch lasts
     gone: float = 0.75  # a look this sure of nobody, where someone has just dropped, finds them hidden
     hidden_sinking: float = 0.75  # body lengths a second; most crouching is slower
     hidden_drop: float = 0.38  # body lengths in one movement
@@ -185,10 +187,17 @@ class BodyHistory:
             is_stale = boxes.iou(self.track.xyxy, self._looked_box) < CONFIG.same_place
             if self.look.verdict.floor > CONFIG.floor and self._seems_down(body):
                 self.seen_down_at, is_stale = self._time, False
+            elif not is_stale and self._is_slumped(self.look.verdict):
+                self.seen_down_at = self._still_since
         if is_stale:
             self.look, self.seen_down_at = None, math.inf
             if posture.is_standing(body, stature):
                 self._landing = None
+
+    def _is_slumped(self, verdict: Verdict) -> bool:
+        """A look confuses a slump with a crouch, but nobody crouches for long without moving."""
+        is_low = verdict.floor > CONFIG.floor / 2 and verdict.floor + verdict.bent > CONFIG.low_or_bent
+        return is_low and self._time - self._still_since > CONFIG.crouch_seconds
 
     def _posture_now(
         self, body: Body, is_on_bed: bool, is_in_rest_zone: bool, is_from_above: bool

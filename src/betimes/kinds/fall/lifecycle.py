@@ -122,6 +122,8 @@ class FallLifecycle(Lifecycle):
 
     def _note_others(self, observation: Observation, holder: Track | None) -> None:
         reach, in_view = boxes.grown(self._last_box, 0.3), {track.id for track in observation.tracks}
+        if holder and (state := observation.bodies.get(holder.id)) and state.look:
+            reach = boxes.union(reach, state.look.xyxy)  # their track may hold only a part of them
         self._others &= in_view
         self._pieces &= in_view
         for track in observation.tracks:

@@ -28,7 +28,7 @@ class QuestionConfig:
     resting_speed: float = 0.6  # lengths a second: someone who has landed may still roll
     least_blob: float = 0.15  # of the picture's longer side: a smaller shape is no grown person
     least_pixels: int = 24  # of a body's length; the network sees nothing in fewer
-    least_width: float = 0.6  # of its height: a narrower shape is someone on their feet
+    least_width: float = 0.6  # of its height: a narrower skeleton is someone on their feet
     doubtful: float = 0.25  # a look that gives the floor less than this is believed
     down_seconds: float = 2.0  # that someone has stayed where they seem to be on the floor
     low_seconds: float = 8.0  # of stillness, for someone who has lost height
@@ -131,11 +131,12 @@ def landing_in(region: Region, seen: Observation, flows: FlowHistory) -> tuple[Q
 
 
 def may_have_fallen(region: Region, seen: Observation, since: float) -> bool:
-    """Say whether a shape is low enough, and little enough known, to be someone who fell in a gap."""
+    """Say whether a shape may be someone who fell in a gap. Lying toward the camera, they look narrow."""
     state, (width, height) = seen.bodies.get(region.person or 0), boxes.extent(region.xyxy)
     if state and (look := state.look):  # one just after the gap may have caught them on their way down
         return look.time > since and look.verdict.floor > CONFIG.doubtful and not is_surely_down(look.verdict)
-    return bool(width > CONFIG.least_width * height)
+    has_skeleton = any(np.isfinite(t.joints).any() for t in seen.tracks if t.id == region.person)
+    return not has_skeleton or bool(width > CONFIG.least_width * height)
 
 
 def stay_in(region: Region, seen: Observation) -> Question | None:
