@@ -85,7 +85,7 @@ def test_a_disturbance_is_silent(clip, name):
     assert confirmed(disturbances.alerts_for(name, clip)) == []
 
 
-@pytest.mark.parametrize("name", ["le2i/coffee-13.mp4", "urfall/fall-01.mp4"])
+@pytest.mark.parametrize("name", ["le2i/coffee-13.mp4", "urfall/fall-17.mp4"])
 def test_a_fall_during_a_stall_of_the_camera_is_found_just_after_it(data, name):
     stalled = next(each for each in load_labels(data / "falls") if each.name == name)
     (alert,) = confirmed(disturbances.alerts_for("gap", stalled))

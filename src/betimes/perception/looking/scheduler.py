@@ -191,7 +191,7 @@ class LookScheduler:
             for xyxy in (place + seen.edges[:2] * 2 for place in self._survey(image)):
                 width, height = boxes.extent(xyxy)
                 wait = 0.0 if width > 0.8 * height else questions.CONFIG.seated_seconds / 3
-                self._wanted.append((time + wait, Question(xyxy, since)))
+                self._wanted.append((time + wait, Question(xyxy, max(since, self.resumed_at))))
         if self._surveyed_at > -math.inf:
             self._wanted = [
                 (due, wanted)
