@@ -159,7 +159,9 @@ class LookScheduler:
             lately = max(self.resumed_at, seen.time - 2 * _CONFIG.second_seconds)
             for region in free:
                 is_suspect = questions.may_have_fallen(region, seen, self.resumed_at)
-                if is_suspect and not self._looks_at(region.xyxy, lately):
+                # A look beside someone who has been found would find them again.
+                is_beside = any(boxes.shared_area(region.xyxy, xyxy) for xyxy in self.held)
+                if is_suspect and not is_beside and not self._looks_at(region.xyxy, lately):
                     yield Question(region.xyxy, self.resumed_at)
         has_waited = seen.time - self._idly_asked_at > _CONFIG.hurried_seconds
         if not (is_last or self._pending) and (has_waited or not self.is_hurried):
