@@ -35,6 +35,7 @@ UNKNOWN_SIZE = (10**6, 10**6)  # of the picture that some tracks came from: nobo
 OUTLINE_SIDE = 48
 FLOW_GRID = (32, 24)  # columns, rows
 REFRESH_SECONDS = 0.19  # a body that is only carried over is still somewhere, and is judged this often
+LONGEST_FLOW_STEP = 0.15  # seconds between frames: over a longer one, flow loses a falling body
 GAP_SECONDS = 1.0  # without a frame: nobody knows how a body got from before it to after it
 _THUMBNAIL_SIDE = 160
 _LUMA = np.array([[0.098, 0.504, 0.257, 16]])  # of blue, green and red, as in BT.601

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from betimes.core import boxes, limits
-from betimes.core.types import Alert, Floats, Frame, FrameResult, Observation, OpenIncident
+from betimes.core.types import LONGEST_FLOW_STEP, Alert, Floats, Frame, FrameResult, Observation, OpenIncident
 from betimes.engine.event_engine import Clock, CueSource, EventEngine
 from betimes.engine.fusion import INTERRUPTED, CameraGroup
 from betimes.features.body.tracker import BodyTracker
@@ -26,8 +26,6 @@ from betimes.perception.preprocess.rotation import rotated
 from betimes.pipeline.plan import CameraPlan
 
 Item = TypeVar("Item")
-
-_THINNED_SECONDS = 0.15  # between frames, over which flow loses a falling body
 
 
 class CameraPipeline:
@@ -101,7 +99,7 @@ class CameraPipeline:
         if overcrowded := limits.overcrowded(len(seen.tracks)):
             nearest = nlargest(limits.PEOPLE, seen.tracks, lambda track: boxes.area(track.xyxy))
             seen = replace(seen, tracks=tuple(nearest))
-        if is_hurried and self._last and frame.time - self._last.time > _THINNED_SECONDS:
+        if is_hurried and self._last and frame.time - self._last.time > LONGEST_FLOW_STEP:
             seen = replace(seen, is_thinned=True)
         self.past_limit = oversize or overcrowded
         return seen, frame

@@ -15,14 +15,16 @@ def time_on_floor(state: BodyState, now: float) -> float:
 
 def time_lying_still(state: BodyState, now: float) -> float:
     """Return how long someone who was seen to go down has lain on the floor without moving."""
-    is_lying = state.look and state.look.verdict.lying > CONFIG.lying
-    return min(time_on_floor(state, now), now - state.still_since) if is_lying and state.came_down else 0.0
+    return (
+        min(time_on_floor(state, now), now - state.still_since)
+        if _is_seen_lying(state) and state.came_down
+        else 0.0
+    )
 
 
 def since_unwatched_descent(state: BodyState, now: float) -> float:
     """Return how long someone has lain on the floor who got there while frames were missing."""
-    is_lying = state.look and state.look.verdict.lying > CONFIG.lying
-    return time_on_floor(state, now) if is_lying and state.came_down_unwatched else math.nan
+    return time_on_floor(state, now) if _is_seen_lying(state) and state.came_down_unwatched else math.nan
 
 
 def time_out_of_sight(state: BodyState, now: float) -> float:
@@ -42,3 +44,7 @@ def landing_speed(state: BodyState, now: float) -> float:
 
 def was_upright(state: BodyState, now: float) -> float:
     return float(now - state.upright_at < UPRIGHT_SECONDS)
+
+
+def _is_seen_lying(state: BodyState) -> bool:
+    return state.look is not None and state.look.verdict.lying > CONFIG.lying

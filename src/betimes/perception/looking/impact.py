@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from betimes.core import boxes
-from betimes.core.types import FLOW_GRID, Floats, Flow, Impact, Observation, as_complex
+from betimes.core.types import FLOW_GRID, LONGEST_FLOW_STEP, Floats, Flow, Impact, Observation, as_complex
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,6 @@ class ImpactConfig:
     peak_seconds: float = 0.3  # a cut or a glitch moves everything for less than this
     drop_seconds: float = 0.8  # a fall's descent takes about 0.6 s
     longest_step: float = 0.25  # seconds: perception sleeps in a still view, where nothing moved
-    sparse_step: float = 0.15  # seconds: over a longer one, flow loses a falling body
     share: float = 0.06  # of a length squared: the fastest fifth of a body is what counts
     above: float = 0.4  # lengths above where it ended, from which it came
     beside: float = 0.15  # and to either side
@@ -59,7 +58,7 @@ class FlowHistory:
     @property
     def is_sparse(self) -> bool:
         """Say whether frames are too far apart for flow to follow a falling body."""
-        return all(later[0] - earlier[0] > _CONFIG.sparse_step for earlier, later in pairwise(self._flows))
+        return all(later[0] - earlier[0] > LONGEST_FLOW_STEP for earlier, later in pairwise(self._flows))
 
     def at(self, xyxy: Floats, length: float, observation: Observation) -> Movement:
         size, times = observation.size, np.array([time for time, *_ in self._flows])

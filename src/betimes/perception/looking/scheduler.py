@@ -156,11 +156,11 @@ class LookScheduler:
                 if has_landed or is_last:
                     yield question
         if _CONFIG.after_gap[0] < seen.time - self.resumed_at < _CONFIG.after_gap[1]:
-            lately = max(self.resumed_at, seen.time - 2 * _CONFIG.second_seconds)
+            lately, held = max(self.resumed_at, seen.time - 2 * _CONFIG.second_seconds), self.held
             for region in free:
                 is_suspect = questions.may_have_fallen(region, seen, self.resumed_at)
                 # A look beside someone who has been found would find them again.
-                is_beside = any(boxes.shared_area(region.xyxy, xyxy) for xyxy in self.held)
+                is_beside = any(boxes.shared_area(region.xyxy, xyxy) for xyxy in held)
                 if is_suspect and not is_beside and not self._looks_at(region.xyxy, lately):
                     yield Question(region.xyxy, self.resumed_at)
         has_waited = seen.time - self._idly_asked_at > _CONFIG.hurried_seconds

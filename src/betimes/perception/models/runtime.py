@@ -39,7 +39,7 @@ def _compiled(file: Path, outputs: tuple[str, ...], shape: Shape | None, threads
         return _compile(file, outputs, shape, device, {})
     # Streams of one thread each cost the least CPU time, and share the weights.
     settings = _CPU_SETTINGS | {"NUM_STREAMS": str(threads), "INFERENCE_NUM_THREADS": threads}
-    # Half precision saves two fifths, and moves a joint by less than the next frame's crop does.
+    # Half precision saves two fifths of the time, and moves a joint by a pixel or two.
     abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     settings["INFERENCE_PRECISION_HINT"] = "bf16" if "BF16" in abilities else "f32"
     made_for = openvino.get_version(), core.get_property("CPU", "FULL_DEVICE_NAME"), abilities, settings

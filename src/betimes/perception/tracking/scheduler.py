@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from betimes.core import boxes
-from betimes.core.types import Floats
+from betimes.core.types import LONGEST_FLOW_STEP, Floats
 from betimes.perception.motion.sensor import Motion
 from betimes.perception.tracking.person import Person
 
@@ -16,7 +16,6 @@ _DETECT_LOST_EVERY, _DETECT_MOVING_EVERY, _DETECT_DOUBTED_EVERY, _DETECT_CALM_EV
 _SEARCH_MOVING_EVERY, _SEARCH_STILL_EVERY, _TRY_BLOBS_EVERY = 0.1, 1.0, 0.19
 _FULL_DETECTION_EVERY, _TRY_BESIDE_EVERY = 2.0, 0.8
 _IDLE_FLOW_STEP = 0.14  # the longest between analyses of someone idle
-_LONGEST_FLOW_STEP = 0.15  # over a longer one, flow loses a falling body
 _PATIENCE, _MOST_PATIENCE = 1.4, 4.0  # each fruitless run lengthens the wait
 _HURRY = 3.0  # on a busy machine, all that is not urgent waits this many times as long
 
@@ -108,7 +107,7 @@ class InferenceScheduler:
             is_concerned = self._is_in_company(person) and not all(other.is_still for other in self._shown)
             wait = _POSE_WATCHFUL_EVERY if is_concerned else _POSE_STILL_EVERY
             return bool(person.id) and waited >= self._stretched(wait)
-        has_few_frames = self.frame_step > _LONGEST_FLOW_STEP and not self.is_hurried
+        has_few_frames = self.frame_step > LONGEST_FLOW_STEP and not self.is_hurried
         if has_few_frames or self._is_in_company(person) or (self._follows_limbs and not person.is_calm):
             return waited >= _POSE_CLOSE_EVERY or not self.is_hurried
         if self._follows_limbs or not person.id:
